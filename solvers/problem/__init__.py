@@ -1,0 +1,19 @@
+"""The instance that both the solvers and the bounds see."""
+
+from solvers.problem.arrays import EPSILON, Array, InputError
+from solvers.problem.covariance import Covariance
+from solvers.problem.instance import Problem
+from solvers.problem.network import Network
+from solvers.problem.regularizers import Ball, L1Ball, NuclearBall
+
+__all__ = [
+    "EPSILON",
+    "Array",
+    "Ball",
+    "Covariance",
+    "InputError",
+    "L1Ball",
+    "Network",
+    "NuclearBall",
+    "Problem",
+]

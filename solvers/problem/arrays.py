@@ -1,0 +1,53 @@
+"""Validation of the numbers that users hand in."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+class InputError(ValueError):
+    """The input cannot be used. The message names the cause."""
+
+
+def finite_array(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None) -> Array:
+    """Return `values` in float64, without a copy where they already are."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} is not a rectangular array") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype.name}")
+    if shape is not None and array.shape != shape:
+        raise InputError(f"{name} has shape {array.shape}, but the problem needs shape {shape}")
+    if array.size == 0:
+        raise InputError(f"{name} is empty: its shape is {array.shape}")
+    array = array.astype(np.float64, copy=False)
+    # The extremes reveal NaN and infinity without a mask the size of the data.
+    if not (math.isfinite(array.min()) and math.isfinite(array.max())):
+        where = [int(index) for index in np.argwhere(~np.isfinite(array))[0]]
+        raise InputError(f"{name}{where} is NaN or infinite; every entry must be finite")
+    return array
+
+
+def positive(name: str, value: float) -> float:
+    """Return `value` if it is a finite number above 0."""
+    if not (isinstance(value, Real) and 0 < value < math.inf):
+        raise InputError(f"{name} must be a positive finite number, not {value}")
+    return float(value)
+
+
+def count(name: str, value: int, least: int = 1) -> int:
+    """Return `value` if it is a whole number of at least `least`."""
+    if not (isinstance(value, Integral) and value >= least):
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value}")
+    return int(value)
+
+
+def squared_rows(stack: Array) -> float:
+    """The mean over rows of the squared Euclidean norm."""
+    return float(np.vdot(stack, stack)) / len(stack)

@@ -1,0 +1,179 @@
+"""One decentralized regression problem: the data, who holds it, the constraint and the reference."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from solvers.problem.arrays import Array, InputError, finite_array, positive
+from solvers.problem.covariance import Covariance, Empirical, Given, Identity
+from solvers.problem.network import Network
+from solvers.problem.reference import Reference, active_radius, centralized
+from solvers.problem.regularizers import BALLS, Ball
+
+_NEAR_BOUNDARY = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Agent i holds rows `offsets[i]:offsets[i + 1]` and the loss Lᵢ(θ) = m‖yᵢ − Xᵢθ‖²/(2N).
+
+    Build one with `from_arrays` or `from_rows`, which validate their input.
+    """
+
+    X: Array
+    y: Array
+    offsets: tuple[int, ...]
+    network: Network
+    ball: Ball
+    theta_star: Array
+    """The point that errors are measured from: the truth if it is known, or else θ̂."""
+    covariance: Covariance
+    theta0: Array
+    reference: Reference | None = None
+    """The centralized solution, where `theta_star` was taken from it."""
+    test: tuple[Array, Array] | None = None
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    """How the problem was built. It is stored with every result."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_arrays(
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        W: ArrayLike | Network,
+        theta_star: ArrayLike | None = None,
+        regularizer: str = "l1",
+        *,
+        radius: float | None = None,
+        Sigma: ArrayLike | Covariance | None = None,
+        theta0: ArrayLike | None = None,
+    ) -> "Problem":
+        """Equal shards X (m, n, d) and y (m, n) over W (m, m). The rest is as in `from_rows`."""
+        design = finite_array("X", X)
+        if design.ndim != 3:
+            raise InputError(f"X must have shape (agents, rows, features), not shape {design.shape}")
+        agents, rows, dim = design.shape
+        return cls.from_rows(
+            design.reshape(-1, dim),
+            finite_array("y", y, (agents, rows)).ravel(),
+            W,
+            theta_star,
+            regularizer,
+            radius=radius,
+            Sigma=Sigma,
+            theta0=theta0,
+            sizes=[rows] * agents,
+        )
+
+    @classmethod
+    def from_rows(
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        W: ArrayLike | Network,
+        theta_star: ArrayLike | None = None,
+        regularizer: str = "l1",
+        *,
+        radius: float | None = None,
+        Sigma: ArrayLike | Covariance | None = None,
+        theta0: ArrayLike | None = None,
+        sizes: Sequence[int] | None = None,
+    ) -> "Problem":
+        """X (N, d) and y (N,), dealt to the agents in consecutive runs of `sizes` rows (default: evenly).
+
+        With `theta_star` (d,), the radius defaults to its norm and `Sigma` (d, d) to I. Without it,
+        θ̂ takes its place, the radius defaults to one that binds, and `Sigma` to the empirical
+        Hessian. `theta0` (m, d) defaults to 0.
+        """
+        design = np.ascontiguousarray(finite_array("X", X))
+        if design.ndim != 2:
+            raise InputError(f"X must have shape (rows, features), not shape {design.shape}")
+        rows, dim = design.shape
+        response = finite_array("y", y, (rows,))
+        network = W if isinstance(W, Network) else Network.from_matrix(W)
+        offsets = _offsets(rows, network.agents, sizes)
+        shape = (network.agents, dim)
+        start = np.zeros(shape) if theta0 is None else finite_array("theta0", theta0, shape)
+        if regularizer not in BALLS:
+            raise InputError(f"unknown regularizer {regularizer!r}: use {' or '.join(BALLS)}")
+        unit = BALLS[regularizer](1.0)
+        if Sigma is None:
+            Sigma = Empirical(design) if theta_star is None else Identity(dim)
+        covariance = Sigma if isinstance(Sigma, Covariance) else Given(dim, Sigma)
+
+        reference = None
+        if theta_star is None:
+            radius = active_radius(design, response, unit) if radius is None else radius
+            ball = replace(unit, radius=positive("the radius", radius))
+            reference = centralized(design, response, ball)
+            target = _onto_boundary(reference.theta, ball)
+        else:
+            target = finite_array("theta_star", theta_star, (dim,))
+            if radius is None and not target.any():
+                raise InputError("theta_star is zero, so the radius is 0; the theorems need theta_star ≠ 0")
+            radius = float(unit.norm(target)) if radius is None else radius
+            ball = replace(unit, radius=positive("the radius", radius))
+        return cls(design, response, offsets, network, ball, target, covariance, start, reference)
+
+    @property
+    def agents(self) -> int:
+        """m."""
+        return self.network.agents
+
+    @property
+    def rows(self) -> int:
+        """N."""
+        return self.X.shape[0]
+
+    @property
+    def dim(self) -> int:
+        """d."""
+        return self.X.shape[1]
+
+    @cached_property
+    def shards(self) -> list[tuple[Array, Array]]:
+        """Each agent's (Xᵢ, yᵢ), as views."""
+        return [(self.X[start:stop], self.y[start:stop]) for start, stop in pairwise(self.offsets)]
+
+    def with_rounds(self, rounds: int) -> "Problem":
+        """The same problem with `rounds` gossip rounds per mixing step."""
+        return replace(self, network=self.network.with_rounds(rounds))
+
+    def gradients(self, stack: Array) -> Array:
+        """∇Lᵢ at row i of an (m, d) stack."""
+        scale = self.agents / self.rows
+        return np.array([scale * (X @ row - y) @ X for (X, y), row in zip(self.shards, stack, strict=True)])
+
+    def loss(self, stack: Array) -> float:
+        """The global loss ‖y − Xθ‖²/(2N), averaged over the rows θ of `stack`."""
+        return _mean_squared_error(self.X, self.y, stack) / 2
+
+    def test_error(self, stack: Array) -> float | None:
+        """The mean squared error on the held-out rows, averaged likewise; None without such rows."""
+        return None if self.test is None else _mean_squared_error(*self.test, stack)
+
+
+def _mean_squared_error(X: Array, y: Array, stack: Array) -> float:
+    return float(np.mean((X @ stack.T - y[:, None]) ** 2))
+
+
+def _offsets(rows: int, agents: int, sizes: Sequence[int] | None) -> tuple[int, ...]:
+    if sizes is None:
+        sizes = [rows // agents + (agent < rows % agents) for agent in range(agents)]
+    if len(sizes) != agents:
+        raise InputError(f"W has shape ({agents}, {agents}), but the data has {len(sizes)} agents")
+    if sum(sizes) != rows or min(sizes) < 1:
+        raise InputError(f"{rows} rows cannot be dealt to {agents} agents so that each has at least one")
+    return (0, *np.cumsum(sizes).tolist())
+
+
+def _onto_boundary(theta: Array, ball: Ball) -> Array:
+    """The bounds are exact for any boundary point, so put an approximate θ̂ there. An interior one stays."""
+    share = float(ball.norm(theta)) / ball.radius
+    return theta / share if share >= 1 - _NEAR_BOUNDARY else theta
