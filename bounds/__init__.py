@@ -1,0 +1,8 @@
+"""What theory predicts, from plain constants or from a problem's data. It never sees a run."""
+
+from bounds.assessment import Assessment, assess
+from bounds.catalog import THEOREMS, predict
+from bounds.constants import Constant
+from bounds.prediction import Prediction, Premise
+
+__all__ = ["THEOREMS", "Assessment", "Constant", "Prediction", "Premise", "assess", "predict"]

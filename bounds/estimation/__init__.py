@@ -1,0 +1,1 @@
+"""The theorems' constants, measured from data: exactly where possible, or else bracketed."""

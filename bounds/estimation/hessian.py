@@ -1,0 +1,124 @@
+"""Empirical Hessians, and their deviations from Σ as quadratic forms that need no d×d matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import scipy.linalg
+
+from solvers.problem import EPSILON, Array, Covariance, Problem
+from solvers.problem.covariance import Empirical, Identity, Indices
+
+_DENSE_ETA_DIM = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Hessian:
+    """H = weight·XᵀX beside the Σ that it estimates. `agent` is None for the global Ĥ."""
+
+    X: Array
+    weight: float
+    covariance: Covariance
+    agent: int | None = None
+
+    def apply(self, rows: Array) -> Array:
+        """rows·H for a (k, d) array."""
+        return (self.weight * (rows @ self.X.T)) @ self.X
+
+    def block(self, index: Indices) -> Array:
+        """The principal submatrix on `index`."""
+        columns = self.X[:, index]
+        return self.weight * (columns.T @ columns)
+
+    def dense(self) -> Array:
+        """H as a d×d array."""
+        return self.weight * (self.X.T @ self.X)
+
+    @cached_property
+    def diagonal(self) -> Array:
+        """The diagonal of H."""
+        return self.weight * np.einsum("ij,ij->j", self.X, self.X)
+
+    @cached_property
+    def relative_range(self) -> tuple[float, float]:
+        """Numbers a and b with aΣ ⪯ H ⪯ bΣ: the extreme generalized eigenvalues, widened for rounding."""
+        rows, dim = self.X.shape
+        sigma = self.covariance
+        if self.agent is None and isinstance(sigma, Empirical) and sigma.is_hessian_of(self.X):
+            return 1.0, 1.0
+        if rows < dim:
+            least, most = 0.0, np.linalg.eigvalsh(self.weight * (sigma.solve(self.X) @ self.X.T))[-1]
+        else:
+            least, most = scipy.linalg.eigvalsh(self.dense(), sigma.dense())[[0, -1]]
+        rounding = 4 * (rows + dim) * EPSILON * sigma.L / sigma.mu * most
+        return max(float(least - rounding), 0.0), float(most + rounding)
+
+    @property
+    def gammas(self) -> tuple[float, float]:
+        """The least γ₁ and γ₂ at which τ = 0."""
+        least, most = self.relative_range
+        return max(1 - least, 0.0), max(most - 1, 0.0)
+
+    def distance(self) -> tuple[float, float]:
+        """A bracket on ‖Σ − H‖₂. It is a single point unless d is large and Σ is not I."""
+        sigma = self.covariance
+        if isinstance(sigma, Identity):
+            return max(self.gammas), max(self.gammas)
+        if sigma.dim <= max(_DENSE_ETA_DIM, self.X.shape[0]):
+            distance = float(np.abs(np.linalg.eigvalsh(sigma.dense() - self.dense())).max())
+            return distance, distance
+        top = float(np.linalg.eigvalsh(self.weight * (self.X @ self.X.T))[-1])
+        return max(sigma.mu, top - sigma.L), max(sigma.L, top - sigma.mu)
+
+
+def global_hessian(problem: Problem) -> Hessian:
+    """Ĥ."""
+    return Hessian(problem.X, 1 / problem.rows, problem.covariance)
+
+
+def local_hessians(problem: Problem) -> list[Hessian]:
+    """Every Ĥᵢ."""
+    weight = problem.agents / problem.rows
+    return [Hessian(X, weight, problem.covariance, agent) for agent, (X, _) in enumerate(problem.shards)]
+
+
+@dataclass(frozen=True, eq=False)
+class Deviation:
+    """A = Σ − H − γΣ on the lower side, or H − Σ − γΣ on the upper. τ is the most of vᵀAv over R(v) ≤ 1."""
+
+    hessian: Hessian
+    side: Literal["lower", "upper"]
+    gamma: float
+
+    @property
+    def vanishes(self) -> bool:
+        """Whether A ⪯ 0 is certain, so that τ = 0."""
+        return self.gamma >= self.hessian.gammas[self.side == "upper"]
+
+    @property
+    def rounding(self) -> float:
+        """A bound on the rounding error in any computed entry of A."""
+        size = float(self.hessian.diagonal.max()) + (1 + self.gamma) * self.hessian.covariance.L
+        return (sum(self.hessian.X.shape) + 4) * EPSILON * size
+
+    def _combine(self, empirical: Array, population: Array) -> Array:
+        if self.side == "lower":
+            return (1 - self.gamma) * population - empirical
+        return empirical - (1 + self.gamma) * population
+
+    def apply(self, rows: Array) -> Array:
+        """rows·A for a (k, d) array."""
+        return self._combine(self.hessian.apply(rows), self.hessian.covariance.apply(rows))
+
+    def block(self, index: Indices) -> Array:
+        """The principal submatrix on `index`."""
+        return self._combine(self.hessian.block(index), self.hessian.covariance.block(index))
+
+    def dense(self) -> Array:
+        """A as a d×d array."""
+        return self._combine(self.hessian.dense(), self.hessian.covariance.dense())
+
+    def diagonal(self) -> Array:
+        """The diagonal of A."""
+        return self._combine(self.hessian.diagonal, self.hessian.covariance.diagonal())

@@ -1,0 +1,59 @@
+"""The constants that need no search."""
+
+import numpy as np
+
+from bounds.constants import Constant, exact
+from bounds.estimation.hessian import Hessian
+from solvers.problem import Array, Network, Problem
+from solvers.problem.arrays import squared_rows
+
+
+def geometry(problem: Problem) -> dict[str, Constant]:
+    """The spectrum of Σ = Σ', and where θ* and the start lie in the ball."""
+    sigma, ball = problem.covariance, problem.ball
+    return exact(
+        agents=problem.agents,
+        mu=sigma.mu,
+        L=sigma.L,
+        sigma1=sigma.L,
+        comparison=1,
+        radius=ball.radius,
+        reference_norm=float(ball.norm(problem.theta_star)),
+        start_norm=ball.norm(problem.theta0).max(),
+    )
+
+
+def mixing(network: Network) -> dict[str, Constant]:
+    """ρ and ω."""
+    return exact(rho=network.rho, omega=network.omega)
+
+
+def reference_gradients(problem: Problem) -> Array:
+    """g, whose row i is ∇Lᵢ(θ*)."""
+    return problem.gradients(np.broadcast_to(problem.theta_star, problem.theta0.shape))
+
+
+def gradient_terms(problem: Problem) -> dict[str, Constant]:
+    """G, V, and the mean and mean square of hᵢ."""
+    gradients = reference_gradients(problem)
+    spread = problem.ball.dual(problem.network.deviation @ gradients)
+    return exact(
+        dual_gradient=float(problem.ball.dual(gradients.mean(axis=0))),
+        net_gradient=spread.mean(),
+        net_gradient_squared=float(np.mean(spread**2)),
+        gradient_energy=squared_rows(gradients),
+    )
+
+
+def heterogeneity(hessians: list[Hessian]) -> Constant:
+    """η = maxᵢ‖Σ − Ĥᵢ‖₂."""
+    lower, upper = np.max([hessian.distance() for hessian in hessians], axis=0).tolist()
+    return Constant(upper, "exact") if lower == upper else Constant.between(lower, upper)
+
+
+def splits(problem: Problem) -> tuple[Array, Array]:
+    """Every Ψ² = k from 1 to the sparsity or rank of θ*, and the misfit that each leaves."""
+    magnitudes = problem.ball.magnitudes(problem.theta_star)
+    ascending = np.sort(magnitudes[magnitudes > 0])
+    misfits = np.append(np.cumsum(ascending)[-2::-1], 0.0)
+    return np.arange(1.0, len(misfits) + 1), misfits

@@ -1,0 +1,85 @@
+"""Theorem 2, for DGD²: the paper's statement with its repairs, and the sharp form that its proof gives."""
+
+from sympy import Expr, Rational
+
+from bounds.formula import FEASIBLE_START, ON_BOUNDARY, Condition, Theorem
+from bounds.symbols import (
+    G,
+    L,
+    alpha,
+    curvature,
+    gamma_g2,
+    gamma_l,
+    h_mean,
+    h_square,
+    m,
+    misfit,
+    mu,
+    omega,
+    psi2,
+    rho,
+    sigma1,
+    tau_g,
+    tau_l,
+)
+
+nu = rho * m ** Rational(3, 2)
+
+
+def c(x: Expr) -> Expr:
+    """The curvature lost to the agents' differing Hessians, at network deviation x."""
+    return 3 * gamma_l * sigma1 * x * (2 + x)
+
+
+def zeta(x: Expr) -> Expr:
+    """The curvature lost to the tolerances τ."""
+    return 24 * psi2 * (tau_g + tau_l * x * (2 + x))
+
+
+def rate(x: Expr) -> Expr:
+    """λ."""
+    return (1 - alpha * mu / 2 + alpha * c(x) + alpha * zeta(x)) / (1 - alpha * zeta(x))
+
+
+stat = 64 * psi2 * G**2 / mu**2 + 24 * misfit * G / mu
+net = 192 * psi2 * h_square / mu**2 + 24 * misfit * h_mean / mu
+
+_COMMON = (
+    ON_BOUNDARY,
+    FEASIBLE_START,
+    Condition("curvature", "μ/2 ≤ λ_min(Σ − γ_g1 Σ')", mu / 2, curvature),
+    Condition("step", "α ≤ 1/(L + γ_g2 σ₁)", alpha, 1 / (L + gamma_g2 * sigma1)),
+)
+
+PAPER = Theorem(
+    name="theorem2",
+    title="Theorem 2",
+    method="dgd2",
+    premises=(
+        *_COMMON,
+        Condition("zeta", "ζ(ν) ≤ 5μ/36", zeta(nu), 5 * mu / 36),
+        Condition("rho", "ρ ≤ μ/(108 m^1.5 σ₁ γ_ℓ)", rho, mu / (108 * m ** Rational(3, 2) * sigma1 * gamma_l)),
+    ),
+    rate=rate(nu),
+    floor=(stat + net + 144 * zeta(nu) * misfit**2 / (mu * psi2)) / (1 - alpha * zeta(nu)),
+    terms={"zeta": zeta(nu), "stat": stat, "net": net},
+)
+
+SHARP = Theorem(
+    name="theorem2-sharp",
+    title="Theorem 2, sharp form",
+    method="dgd2",
+    premises=(
+        *_COMMON,
+        Condition("zeta", "ζ(ω) ≤ 5μ/36", zeta(omega), 5 * mu / 36),
+        Condition("omega", "c(ω) ≤ 5μ/144", c(omega), 5 * mu / 144),
+    ),
+    rate=rate(omega),
+    floor=(
+        64 * psi2 * G**2 / mu**2
+        + 192 * psi2 * h_square / mu**2
+        + Rational(64, 3) * misfit * (G + h_mean) / mu
+        + Rational(32, 3) * zeta(omega) * misfit**2 / (mu * psi2)
+    ),
+    terms={"zeta": zeta(omega)},
+)

@@ -1,0 +1,64 @@
+"""Theorem 3, for DGD-CTA: the paper's statement with its repairs, and the sharp form from a feasible start."""
+
+from sympy import Integer, Rational
+
+from bounds.formula import FEASIBLE_START, ON_BOUNDARY, Condition, Theorem
+from bounds.symbols import (
+    G,
+    L,
+    V,
+    alpha,
+    comparison,
+    eta,
+    gamma_g1,
+    gamma_g2,
+    misfit,
+    mu,
+    psi2,
+    rho,
+    tau_g,
+    w_min,
+)
+
+zeta = 9 * psi2 * tau_g
+zeta0 = Rational(16, 21) * zeta
+stat = 128 * psi2 * G**2 / mu**2 + 16 * misfit * G / mu
+net = 16 * alpha * V / ((1 - rho) * mu)
+
+_COMMON = (
+    ON_BOUNDARY,
+    Condition("gamma_g1", "γ_g1 ≤ ½", gamma_g1, Rational(1, 2)),
+    Condition("comparison", "Σ' ⪯ Σ", comparison, Integer(1)),
+    Condition("step", "α ≤ (1 − ρ)/(18η + 16L)", alpha, (1 - rho) / (18 * eta + 16 * L)),
+    Condition("zeta", "ζ ≤ μ/16", zeta, mu / 16),
+)
+
+PAPER = Theorem(
+    name="theorem3",
+    title="Theorem 3",
+    method="cta",
+    premises=_COMMON,
+    rate=(1 - alpha * mu / 4 + alpha * zeta) / (1 - alpha * zeta),
+    floor=(stat + net + 144 * zeta * misfit**2 / (mu * psi2)) / (1 - alpha * zeta),
+    terms={"zeta": zeta, "stat": stat, "net": net},
+    remarks=(
+        Condition("gamma_g2", "γ_g2 ≤ 1", gamma_g2, Integer(1)),
+        Condition("positive_W", "0 < λ_min(W)", Integer(0), w_min, "<"),
+        Condition("step_W", "α ≤ λ_min(W)/(2L)", alpha, w_min / (2 * L)),
+    ),
+)
+
+SHARP = Theorem(
+    name="theorem3-sharp",
+    title="Theorem 3, sharp form",
+    method="cta",
+    premises=(*_COMMON, FEASIBLE_START),
+    rate=(1 - 3 * alpha * mu / 7 + alpha * zeta0) / (1 - alpha * zeta0),
+    floor=(
+        28 * psi2 * G**2 / mu**2
+        + 12 * misfit * G / mu
+        + 6 * alpha * V / ((1 - rho) * mu)
+        + Rational(32, 7) * zeta * misfit**2 / (mu * psi2)
+    ),
+    terms={"zeta": zeta},
+)
