@@ -1,0 +1,22 @@
+"""The front door: inputs, commands and verdicts.
+
+The names below load on first use, so that `--help` starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from checks.inputs.build import load_problem
+    from checks.result import Result
+    from checks.verdicts.check import check
+
+__all__ = ["Result", "check", "load_problem"]
+
+_HOMES = {"Result": "checks.result", "check": "checks.verdicts.check", "load_problem": "checks.inputs.build"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'checks' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

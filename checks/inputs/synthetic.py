@@ -1,0 +1,37 @@
+"""The synthetic problem that the settings describe."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from checks.inputs.files import fingerprint, reading
+from checks.inputs.problem_settings import ProblemSettings
+from solvers import InputError, Network, Problem
+from solvers.problem import Covariance, models
+from solvers.problem.covariance import Given, Identity, Toeplitz
+
+
+def synthetic_problem(settings: ProblemSettings, network: Network) -> Problem:
+    """One draw from the statistical model."""
+    covariance, origin = _covariance(settings.covariance, settings.dim)
+    sparsity = settings.sparsity or min(3, settings.dim)
+    problem = models.gaussian(network, covariance, settings.samples, sparsity, settings.noise, settings.seed)
+    ball = replace(problem.ball, radius=settings.radius or problem.ball.radius)
+    return replace(problem, ball=ball, origin={**problem.origin, **origin})
+
+
+def _covariance(text: str, dim: int) -> tuple[Covariance, dict[str, Any]]:
+    if text == "identity":
+        return Identity(dim), {}
+    if text.startswith("toeplitz"):
+        try:
+            correlation = float(text.removeprefix("toeplitz:"))
+        except ValueError:
+            raise InputError(f"covariance toeplitz:R needs a correlation, as in toeplitz:0.5, not {text!r}") from None
+        return Toeplitz(dim, correlation), {}
+    path = Path(text)
+    with reading(path, "an .npy matrix"):
+        matrix = np.load(path, allow_pickle=False)
+    return Given(dim, matrix), {"covariance_file": fingerprint(path)}

@@ -1,0 +1,73 @@
+"""The main job: predict, run, and compare."""
+
+import math
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from bounds import THEOREMS, assess
+from bounds.estimation.bracket import CERTIFICATE_DIM
+from checks.progress import Progress, silent
+from checks.result import Result
+from checks.verdicts.advice import advise
+from checks.verdicts.observation import observe
+from checks.verdicts.record import describe_constants, describe_problem
+from checks.verdicts.verdict import judge_bound
+from solvers import Problem, solve
+
+
+def check(
+    problem: Problem,
+    theorem: str = "theorem2",
+    *,
+    step: float | None = None,
+    iterations: int | None = None,
+    rounds: int | Literal["auto"] | None = None,
+    certificate_dim: int | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Does "theorem2" or "theorem3" apply to the problem, and does the run stay under its envelope?
+
+    By default the step is the largest that the theorem admits, the run goes on until it converges,
+    and the problem's W is used as it is. With `rounds="auto"` the theorem picks the gossip rounds.
+    """
+    if rounds is not None and rounds != "auto":
+        problem = problem.with_rounds(rounds)
+    certificate_dim = CERTIFICATE_DIM if certificate_dim is None else certificate_dim
+    progress("Measuring the constants", 0, None)
+    assessment = assess(problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=certificate_dim)
+    problem, method = assessment.problem, THEOREMS[theorem].method
+    trace = solve(problem, method, step=assessment.step, iterations=iterations, progress=partial(progress, "Running"))
+    seen = observe(trace, float(np.linalg.norm(problem.theta_star)))
+    bounds = {
+        name: judge_bound(prediction, problem, trace, seen) | {"advice": advise(assessment, prediction)}
+        for name, prediction in assessment.predictions.items()
+    }
+    notes = list(seen.notes)
+    if any(math.isinf(bracket.upper) for bracket in assessment.brackets.values()):
+        notes.append(
+            f"d = {problem.dim} is above the certificate limit of {certificate_dim}, so τ has a witness "
+            "alone: a lower bound, which can refute a premise and never proves one."
+        )
+    content = {
+        "theorem": theorem,
+        "verdict": bounds[theorem]["verdict"],
+        "notes": notes,
+        "problem": describe_problem(problem),
+        "constants": describe_constants(assessment),
+        "bounds": bounds,
+        "run": {
+            "method": method,
+            "step": trace.step,
+            "iterations": trace.iterations,
+            "status": trace.status,
+            "observed_rate": seen.rate,
+            "rate_window": seen.window,
+            "observed_floor": seen.floor,
+            "train_loss": problem.loss(trace.theta),
+            "test_mse": problem.test_error(trace.theta),
+            "error": trace.error,
+        },
+    }
+    return Result.of("theorem", content, failed=any(bound["verdict"] == "violated" for bound in bounds.values()))

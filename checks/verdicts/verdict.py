@@ -1,0 +1,63 @@
+"""The verdict on one bound, and how loose that bound is."""
+
+from dataclasses import asdict
+from typing import Any, Literal
+
+import numpy as np
+
+from bounds import Prediction
+from checks.verdicts.observation import Observation
+from solvers import Problem, Trace
+from solvers.problem import EPSILON, Array
+
+Verdict = Literal["verified", "consistent", "not-applicable", "violated"]
+
+_ROUNDING_PER_ITERATION = 64 * EPSILON
+
+
+def first_escape(error: Array, envelope: Array, rate: float, radius: float) -> int | None:
+    """The first iteration at which r_t² is above a contracting envelope by more than rounding can explain.
+
+    Each iteration adds rounding in proportion to the iterates' size, and the contraction forgets it.
+    """
+    remembered = np.minimum(np.arange(1, len(error) + 1), 2 / (1 - rate))
+    allowance = _ROUNDING_PER_ITERATION * (radius + np.sqrt(envelope)) * remembered
+    inside = np.sqrt(error) <= np.sqrt(envelope) + allowance
+    return None if inside.all() else int(inside.argmin())
+
+
+def decide(prediction: Prediction, escaped: bool) -> Verdict:
+    """Only certified premises can verify a bound, and only they can make an escape a violation."""
+    if prediction.applies:
+        return "violated" if escaped else "verified"
+    if prediction.status == "refuted" or not prediction.rate < 1 or escaped:
+        return "not-applicable"
+    return "consistent"
+
+
+def judge_bound(prediction: Prediction, problem: Problem, trace: Trace, seen: Observation) -> dict[str, Any]:
+    """One entry of a result's `bounds`."""
+    rate, floor = prediction.rate, prediction.floor
+    envelope = prediction.envelope(float(trace.error[0]), trace.iterations)
+    contracts = rate < 1
+    escape = first_escape(trace.error, envelope, rate, problem.ball.radius) if contracts else None
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        later = (envelope / trace.error)[1:]
+        looseness = {
+            "floor": None if seen.floor is None else np.float64(floor) / seen.floor,
+            "rate": np.log(seen.rate) / np.log(rate) if contracts and seen.rate else None,
+            "closest": np.fmin.reduce(later) if contracts and later.size else None,
+        }
+    return {
+        "title": prediction.title,
+        "verdict": decide(prediction, escape is not None),
+        "rate": rate,
+        "floor": floor,
+        **prediction.terms,
+        "looseness": looseness,
+        "floor_exceeds_diameter": None if np.isnan(floor) else bool(floor > (2 * problem.ball.radius) ** 2),
+        "first_escape": escape,
+        "premises": [asdict(premise) for premise in prediction.premises],
+        "remarks": [asdict(remark) for remark in prediction.remarks],
+        "envelope": envelope,
+    }

@@ -1,0 +1,19 @@
+"""A stored result in; tables, figures and pages out. Nothing is computed here."""
+
+from reports.document import Document, document
+from reports.folder import require_writable, write, write_json
+from reports.stored import FORMAT, OutputError, read, to_json
+from reports.terminal import show
+
+__all__ = [
+    "FORMAT",
+    "Document",
+    "OutputError",
+    "document",
+    "read",
+    "require_writable",
+    "show",
+    "to_json",
+    "write",
+    "write_json",
+]

@@ -1,0 +1,116 @@
+"""Writing reports. A file that this tool did not write is never overwritten or deleted."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from reports.document import document
+from reports.figures import render
+from reports.markup import to_csv, to_latex, to_markdown
+from reports.stored import RESULT_FILE, OutputError, Record, read, to_json
+
+MANIFEST = ".dgd2-files.json"
+"""The hashes of the files that the tool wrote into a folder."""
+
+
+def report_files(record: Record) -> dict[str, bytes]:
+    """Every file of a report, by name."""
+    laid_out = document(record)
+    files = {RESULT_FILE: to_json(record).encode()}
+    for table in laid_out.tables:
+        for suffix, form in (("csv", to_csv), ("md", to_markdown), ("tex", to_latex)):
+            files[f"{table.name}.{suffix}"] = form(table).encode()
+    for plot in laid_out.plots:
+        files |= {f"{plot.name}.{suffix}": render(plot, suffix) for suffix in ("png", "pdf", "svg")}
+    return files
+
+
+def write(record: Record, folder: Path) -> None:
+    """Write a report, replacing an earlier one in the same folder."""
+    write_files(report_files(record), folder)
+
+
+def write_files(files: Mapping[str, bytes], folder: Path) -> None:
+    """Make `files` the tool's files in `folder`. Nothing is written if one of them is in someone's way."""
+    with _writing(folder):
+        ours = _own_files(folder)
+        for name in files.keys() - ours.keys():
+            _refuse_foreign(folder / name)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Listing both versions first lets a later run finish what an interrupted one began.
+        hashes = {name: [_hash(content)] for name, content in files.items()}
+        both = {name: ours.get(name, []) + hashes.get(name, []) for name in (*ours, *hashes)}
+        write_atomically(folder / MANIFEST, json.dumps(both).encode())
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+        for name in ours.keys() - files.keys():
+            (folder / name).unlink()
+        write_atomically(folder / MANIFEST, json.dumps(hashes).encode())
+
+
+def write_json(record: Record, path: Path) -> None:
+    """Store a record alone."""
+    require_writable(path, None)
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not path.is_file():
+            path.write_text(to_json(record))
+        else:
+            write_atomically(path, to_json(record).encode())
+
+
+def require_writable(json_file: Path | None, folder: Path | None) -> None:
+    """Raise now for a destination that is already known to be unusable."""
+    if json_file and json_file.is_dir():
+        raise OutputError(f"{json_file} is a folder; --json needs a file name")
+    if json_file and json_file.is_file() and json_file.stat().st_size:
+        try:
+            read(json_file)
+        except OutputError:
+            _refuse_foreign(json_file)
+    if folder:
+        if folder.exists() and not folder.is_dir():
+            raise OutputError(f"{folder} is a file; --out needs a folder")
+        with _writing(folder):
+            if RESULT_FILE not in _own_files(folder):
+                _refuse_foreign(folder / RESULT_FILE)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, never a part."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _own_files(folder: Path) -> dict[str, list[str]]:
+    """The listed files that are still as the tool left them."""
+    try:
+        listed = dict(json.loads((folder / MANIFEST).read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):
+        return {}
+    present = (path for path in folder.iterdir() if path.name in listed and path.is_file())
+    return {path.name: [digest] for path in present if (digest := _hash(path.read_bytes())) in listed[path.name]}
+
+
+def _refuse_foreign(path: Path) -> None:
+    if path.exists() or path.is_symlink():
+        raise OutputError(f"{path} was not written by dgd2, or was edited since; move it or write elsewhere")

@@ -1,0 +1,1 @@
+"""One module per kind of result. Each defines `view(record) -> Document`."""

@@ -1,0 +1,135 @@
+"""The report of `theorem2` and `theorem3`."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from reports.document import Document, Plot, Table
+from reports.markup import text
+from reports.problem import agents_table, problem_notes
+from reports.stored import Record
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_METHODS = {"dgd2": "DGD²", "cta": "DGD-CTA"}
+_MAIN_CONSTANTS = "mu L rho psi2 misfit dual_gradient gamma_g1 gamma_g2 gamma_l tau_g tau_l eta".split()
+
+
+def view(record: Record) -> Document:
+    """The verdict, predicted against observed, the premises, and the constants."""
+    bound, run = record["bounds"][record["theorem"]], record["run"]
+    constants = pd.DataFrame([{"constant": name, **entry} for name, entry in record["constants"].items()])
+    constants = constants[["constant", "value", "basis", "lower", "upper", "meaning"]]
+    tables = (
+        Table("bounds", "Predicted against observed (for the squared error)", _comparison(record)),
+        Table("premises", "Premises", _premises(record)),
+        Table(
+            "constants",
+            "Constants",
+            constants[constants["constant"].isin(_MAIN_CONSTANTS)].reset_index(drop=True),
+        ),
+        Table("all-constants", "All constants", constants, on_terminal=False),
+        Table("terms", "Parts of the bounds, and thresholds", _terms(record), on_terminal=False),
+        agents_table(record["problem"]),
+    )
+    return Document(
+        f"{bound['title']} for {_METHODS[run['method']]}: {record['verdict']}",
+        tuple(_summary(record)),
+        tables,
+        (Plot("envelopes", "The error under its envelopes", partial(_draw, record)),),
+        (_run_note(run), *record["notes"], *problem_notes(record["problem"])),
+    )
+
+
+def _summary(record: Record) -> list[str]:
+    bound = record["bounds"][record["theorem"]]
+    lines = [*_findings(bound), *bound["advice"]]
+    for other in record["bounds"].values():
+        if other["verdict"] != bound["verdict"] and other["verdict"] != "not-applicable":
+            lines.append(" ".join([f"{other['title']}: {other['verdict']}.", *_findings(other)]))
+    return lines
+
+
+def _findings(bound: Record) -> list[str]:
+    """What the verdict means here, and how much it is worth."""
+    escape, loose = bound["first_escape"], bound["looseness"]
+    if bound["verdict"] == "violated":
+        return [f"The premises hold, yet the run leaves the envelope at iteration {escape}: theorem or code is wrong."]
+    if bound["verdict"] == "not-applicable":
+        open_premises = all(premise["status"] != "refuted" for premise in bound["premises"])
+        left = f"The run leaves the estimated envelope at iteration {escape}."
+        return [left] if open_premises and escape is not None else []
+    if bound["verdict"] == "verified":
+        lines = ["Every premise is certified, and the run stays under the envelope at every iteration."]
+    else:
+        lines = ["The run stays under an estimated envelope. That proves nothing while a premise is undecided."]
+    slack = []
+    if loose["floor"] is not None:
+        slack.append(f"its floor is {loose['floor']:.3g} times the observed one")
+    if loose["rate"] is not None:
+        slack.append(f"the run contracts {loose['rate']:.3g} times as fast")
+    if loose["closest"] is not None:
+        slack.append(f"at its closest the envelope is {loose['closest']:.3g} times the error")
+    if slack:
+        lines.append(f"How loose the bound is: {'; '.join(slack)}.")
+    if bound["floor_exceeds_diameter"]:
+        lines.append("The floor exceeds the squared diameter of the feasible set, so any feasible run would pass.")
+    return lines
+
+
+def _run_note(run: Record) -> str:
+    window = run["rate_window"]
+    fitted = f" The rate is fitted on iterations {window[0]} to {window[1]}." if window else ""
+    tested = "" if run["test_mse"] is None else f", test error {run['test_mse']:.8g}"
+    return (
+        f"Run: step {run['step']:.6g}, {run['iterations']} iterations, {run['status']}; "
+        f"training loss {run['train_loss']:.8g}{tested}.{fitted}"
+    )
+
+
+def _comparison(record: Record) -> pd.DataFrame:
+    run = record["run"]
+    rows = [
+        (name, b["verdict"], b["rate"], b["floor"], b["looseness"]["floor"], b["floor_exceeds_diameter"])
+        for name, b in record["bounds"].items()
+    ]
+    rows.append(("observed", run["status"], run["observed_rate"], run["observed_floor"], None, None))
+    return pd.DataFrame(rows, columns=["bound", "verdict", "rate", "floor", "floor/observed", "floor>diameter²"])
+
+
+def _premises(record: Record) -> pd.DataFrame:
+    """A premise that several bounds share is listed once, under the first."""
+    rows: dict[tuple[str, str], tuple[object, ...]] = {}
+    for name, bound in record["bounds"].items():
+        needed = [(premise, premise["status"]) for premise in bound["premises"]]
+        spare = [(r, f"not needed ({'unmet' if r['status'] == 'refuted' else 'met'})") for r in bound["remarks"]]
+        for premise, status in needed + spare:
+            row = (name, premise["name"], premise["statement"], premise["left"], premise["right"], status)
+            rows.setdefault((premise["statement"], status), row)
+    return pd.DataFrame(rows.values(), columns=["bound", "premise", "condition", "left", "right", "status"])
+
+
+def _terms(record: Record) -> pd.DataFrame:
+    names = ("zeta", "stat", "net", "step_limit", "rho_limit", "omega_limit", "tau_g_limit")
+    return pd.DataFrame([{"bound": name} | {key: b.get(key) for key in names} for name, b in record["bounds"].items()])
+
+
+def _draw(record: Record, figure: "Figure") -> None:
+    axes = figure.subplots()
+    run = record["run"]
+    error = np.array(run["error"], dtype=float)
+    axes.plot(error, color="black", label=f"{_METHODS[run['method']]}, step {text(run['step'])}")
+    for bound in record["bounds"].values():
+        if bound["rate"] is not None and bound["rate"] < 1:
+            style = {"verified": "-", "violated": "-", "consistent": "--"}.get(bound["verdict"], ":")
+            axes.plot(np.array(bound["envelope"], dtype=float), style, label=f"{bound['title']}: {bound['verdict']}")
+    if window := run["rate_window"]:
+        axes.axvspan(*window, color="0.92", label="window of the rate's fit")
+    if error.max() > 0:
+        axes.set_yscale("log")
+    target = r"\hat\theta" if record["problem"]["reference"] == "theta_hat" else r"\theta^*"
+    axes.set(xlabel="iteration $t$", ylabel=rf"mean$_i\ \|\theta_i^t - {target}\|^2$")
+    axes.legend(frameon=False)
