@@ -1,0 +1,67 @@
+import cvxpy as cp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from solvers import InputError, L1Ball, NuclearBall
+from solvers.problem.reference import active_radius, centralized
+
+
+@pytest.mark.parametrize(
+    ("v", "radius", "expected"),
+    [
+        ([0.2, -0.3], 1, [0.2, -0.3]),
+        ([3, -1], 0, [0, 0]),
+        ([2, -2, 2, 0], 3, [1, -1, 1, 0]),
+        ([3, -2, 0.5], 3, [2, -1, 0]),
+        ([1e17, 1], 1, [1, 0]),
+        (np.float32([1e8, 1]), 1, [1, 0]),
+    ],
+)
+def test_l1_projection_by_hand(v, radius, expected):
+    projected = L1Ball(radius).project(v)
+    assert projected.dtype == np.float64
+    assert projected.tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_l1_projection_agrees_with_cvxpy(seed):
+    v, x = np.random.default_rng(seed).standard_normal(30), cp.Variable(30)
+    cp.Problem(cp.Minimize(cp.sum_squares(x - v)), [cp.norm1(x) <= 1 + seed]).solve()
+    np.testing.assert_allclose(L1Ball(1 + seed).project(v), x.value, atol=1e-6)
+
+
+@given(st.lists(st.floats(-1e18, 1e18), min_size=1, max_size=30), st.floats(1e-9, 1e9))
+def test_projected_points_are_feasible_and_stay_put(v, radius):
+    ball = L1Ball(radius)
+    projected = ball.project(v)
+    assert ball.contains(projected)
+    np.testing.assert_allclose(ball.project(projected), projected, rtol=0, atol=1e-14 * radius)
+
+
+@pytest.mark.parametrize("ball", [L1Ball(1), NuclearBall(1)])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_points_that_are_not_finite_are_refused(ball, bad):
+    with pytest.raises(InputError, match="NaN or infinite"):
+        ball.project([[1, bad], [0, 1]])
+
+
+@pytest.mark.parametrize(("rows", "dim", "radius"), [(60, 8, 1.0), (15, 40, 1.0), (60, 8, 100.0)])
+def test_centralized_solution_agrees_with_cvxpy(rows, dim, radius):
+    rng = np.random.default_rng(rows)
+    X = rng.standard_normal((rows, dim))
+    y, x = X[:, :3].sum(axis=1) + rng.standard_normal(rows), cp.Variable(dim)
+    program = cp.Problem(cp.Minimize(cp.sum_squares(X @ x - y) / (2 * rows)), [cp.norm1(x) <= radius])
+    optimum = program.solve(solver="CLARABEL", tol_gap_abs=1e-12, tol_gap_rel=1e-12)
+    reference = centralized(X, y, L1Ball(radius))
+    np.testing.assert_allclose(reference.theta, x.value, atol=1e-6)
+    assert reference.loss == pytest.approx(optimum, abs=1e-9)
+    assert reference.gap < 1e-12
+
+
+def test_the_default_radius_binds():
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((20, 50)), rng.standard_normal(20)
+    radius = active_radius(X, y, L1Ball(1))
+    assert np.abs(centralized(X, y, L1Ball(radius)).theta).sum() == pytest.approx(radius)
