@@ -35,6 +35,24 @@ def cta(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
         yield theta
 
 
+def atc(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
+    """Θ⁺ = Π(W(Θ − α∇(Θ)))."""
+    while True:
+        theta = ops.project(ops.mix(theta - step * ops.gradient(theta)))
+        yield theta
+
+
+def tracking(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
+    """Z = WΘ; Y⁺ = W(Y + ∇(Z) − ∇(Z_prev)); Θ⁺ = Π(Z − αY⁺), where Y and ∇(Z_prev) start at 0."""
+    tracked = gradient = np.zeros_like(theta)
+    while True:
+        mixed = ops.mix(theta)
+        gradient, previous = ops.gradient(mixed), gradient
+        tracked = ops.mix(tracked + gradient - previous)
+        theta = ops.project(mixed - step * tracked)
+        yield theta
+
+
 def pgd(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
     """θ⁺ = Π(θ − α mean ∇Lᵢ(θ)) from the mean start, with θ repeated in every row."""
     point = theta.mean(axis=0, keepdims=True)
@@ -56,5 +74,7 @@ class Method:
 METHODS = {
     "dgd2": Method("DGD²", dgd2, 2),
     "cta": Method("DGD-CTA", cta, 1),
+    "atc": Method("ATC", atc, 1),
+    "tracking": Method("Gradient tracking", tracking, 2),
     "pgd": Method("Projected gradient", pgd, 0),
 }
