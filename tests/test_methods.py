@@ -15,7 +15,7 @@ def project(v, radius):
     return np.sign(v) * np.maximum(np.abs(v) - threshold, 0)
 
 
-@pytest.mark.parametrize("method", ["dgd2", "cta", "pgd"])
+@pytest.mark.parametrize("method", ["dgd2", "cta", "atc", "tracking", "pgd"])
 def test_methods_follow_their_equations_on_unequal_shards(method):
     rng = np.random.default_rng(0)
     X, y, truth = rng.standard_normal((11, 4)), 3 * rng.standard_normal(11), np.array([0.3, -0.2, 0, 0])
@@ -25,7 +25,18 @@ def test_methods_follow_their_equations_on_unequal_shards(method):
     def gradient(Z):
         return np.array([3 / 11 * X[rows].T @ (X[rows] @ z - y[rows]) for rows, z in zip(shards, Z, strict=True)])
 
+    mixed = []
+
+    def tracking(T):
+        # Y unrolled: every past change of the gradients, mixed once for each iteration since.
+        mixed.append(W @ T)
+        changes = np.diff([gradient(Z) for Z in mixed], axis=0, prepend=0)
+        Y = sum(np.linalg.matrix_power(W, age + 1) @ change for age, change in enumerate(changes[::-1]))
+        return mixed[-1] - 0.1 * Y
+
     update = {
+        "atc": lambda T: W @ (T - 0.1 * gradient(T)),
+        "tracking": tracking,
         "dgd2": lambda T: W @ (W @ T - 0.1 * gradient(W @ T)),
         "cta": lambda T: W @ T - 0.1 * gradient(T),
         "pgd": lambda T: T - 0.1 * X.T @ (X @ T[0] - y) / 11,
@@ -39,7 +50,7 @@ def test_methods_follow_their_equations_on_unequal_shards(method):
     np.testing.assert_allclose(trace.error, errors, atol=1e-13)
 
 
-@pytest.mark.parametrize("method", ["dgd2", "cta", "pgd"])
+@pytest.mark.parametrize("method", ["dgd2", "cta", "atc", "tracking", "pgd"])
 @pytest.mark.parametrize(
     ("step", "iterations", "status"),
     [

@@ -1,0 +1,66 @@
+"""`python -m checks.compare`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from checks.cli import command
+from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import OutputSettings, RunSettings
+from checks.progress import Progress, progress_bar, silent
+
+if TYPE_CHECKING:
+    from checks.result import Result
+    from solvers import Problem
+
+__all__ = ["compare"]
+
+
+def compare(
+    problem: "Problem",
+    methods: Sequence[str] | None = None,
+    *,
+    step: float | None = None,
+    iterations: int | None = None,
+    rounds: int | Literal["auto"] | None = None,
+    tune: bool = False,
+    progress: Progress = silent,
+) -> "Result":
+    """Run `methods` (default: all five) from the same start over the same network.
+
+    They share `step`, by default Theorem 2's, unless `tune` gives each its own best. The problem's
+    W is used as it is; with `rounds="auto"` Theorem 2 picks the gossip rounds.
+    """
+    from checks.studies.comparison import comparison
+
+    return comparison(problem, methods, step, iterations, rounds, tune, progress)
+
+
+class CompareSettings(OutputSettings, RunSettings, ProblemSettings):
+    """The settings of `compare`."""
+
+    methods: str | None = Field(None, description="Some of dgd2,cta,atc,tracking,pgd.  [default: all]")
+    tune: bool = Field(False, description="Give each method the step that brings it to the goal soonest.")
+
+
+@command("compare", CompareSettings)
+def main(settings: CompareSettings) -> "Result":
+    """How do the five methods do on this problem?"""
+    from checks.inputs.build import build_problem
+
+    with progress_bar() as progress:
+        progress("Building the problem", 0, None)
+        return compare(
+            build_problem(settings),
+            None if settings.methods is None else [name.strip() for name in settings.methods.split(",")],
+            step=settings.step,
+            iterations=settings.iterations,
+            rounds="auto" if settings.rounds is None and settings.instance is None else None,
+            tune=settings.tune,
+            progress=progress,
+        )
+
+
+if __name__ == "__main__":
+    main()
