@@ -15,6 +15,8 @@ from solvers.problem import InputError
 PREMISE_TOLERANCE = 1e-12
 """Relative rounding forgiven when the two sides of a premise are compared."""
 
+_GRID = 512
+
 
 @cache
 def _compiled(expression: sympy.Expr) -> tuple[tuple[str, ...], Callable[..., Any]]:
@@ -89,19 +91,22 @@ class Theorem:
 def largest(name: str, conditions: list[Condition], values: Mapping[str, Any]) -> float:
     """The largest value of `name` that meets conditions which only get harder as it grows; NaN if none."""
 
-    def meets(bits: int) -> bool:
-        trial = {**values, name: np.int64(bits).view(np.float64)}
-        return all(condition.holds(trial, tolerance=0) for condition in conditions)
+    def meets(bits: Any) -> Any:
+        trial = {**values, name: np.asarray(bits, dtype=np.int64).view(np.float64)}
+        met = np.ones(len(bits), dtype=bool)
+        for condition in conditions:
+            met &= condition.holds(trial, tolerance=0)
+        return met
 
     # Positive floats are ordered like their bit patterns, so this ends on the last admissible float.
     low, high = 0, int(np.float64(1e150).view(np.int64))
-    if meets(high):
-        return math.inf
-    if not meets(low):
-        return math.nan
+    least, most = meets([low, high])
+    if most or not least:
+        return math.inf if most else math.nan
     while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if meets(middle) else (low, middle)
+        grid = np.arange(low, high, -((low - high) // _GRID), dtype=np.int64)
+        failing = int(np.argmin(np.append(meets(grid)[1:], False))) + 1
+        low, high = int(grid[failing - 1]), int(grid[failing]) if failing < len(grid) else high
     return float(np.int64(low).view(np.float64))
 
 

@@ -1,0 +1,133 @@
+"""An inequality with its premises, its two sides on an instance, and a proof as a weighted sum of inequalities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import sympy
+
+from bounds.formula import Condition, Theorem, evaluate, names
+from bounds.lemmas import quantities as q
+from bounds.lemmas.instance import Instance
+from solvers.problem import Array
+
+Side = sympy.Expr | Callable[[Instance], Any]
+
+_TOLERANCE = 1e-9
+"""The share of the two sides that is forgiven, beside what a disturbance of the instance can move."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The two sides at the pair of points, and the agent, where they come nearest to failing."""
+
+    left: float
+    right: float
+    margin: float
+    """(left − right)/(|left| + |right|), less rounding: from −1 to 1, and above 0 for a violation."""
+    iteration: int
+    """That of the pair's second point."""
+    defined: bool = True
+    """Whether both sides were numbers everywhere."""
+
+    @property
+    def holds(self) -> bool:
+        """Whether left ≤ right throughout, up to rounding."""
+        return self.defined and self.margin <= 0
+
+    @property
+    def ratio(self) -> float:
+        """left/right. It is NaN where the sides are no more than rounding, or the right one is not above 0."""
+        telling = self.right > 0 and (self.margin > -1 or self.left <= 0)
+        return self.left / self.right if telling else np.nan
+
+
+@dataclass(frozen=True)
+class Lemma:
+    """Under `premises` and Assumptions 3 and 4, left ≤ right.
+
+    A side is a SymPy expression in `bounds.symbols` and `bounds.lemmas.quantities`, or a function of
+    an `Instance`. With a `method`, consecutive points must be its iterates; without, they are any.
+    """
+
+    name: str
+    title: str
+    left: Side
+    right: Side
+    premises: tuple[Condition, ...] = ()
+    method: str | None = None
+    relation: Literal["<=", "="] = "<="
+
+    @classmethod
+    def of(cls, theorem: Theorem) -> "Lemma":
+        """A theorem's conclusion at every iteration."""
+        envelope = theorem.rate**q.t * q.start_error + theorem.floor
+        return cls(theorem.name, theorem.title, q.error_next, envelope, theorem.premises, theorem.method)
+
+    @property
+    def slack(self) -> sympy.Expr:
+        """right − left, of a lemma written in SymPy."""
+        return sympy.Add(self.right, sympy.Mul(-1, self.left))
+
+    @property
+    def symbols(self) -> set[str] | None:
+        """The names in its two sides, or None if one is a function."""
+        written = isinstance(self.left, sympy.Expr) and isinstance(self.right, sympy.Expr)
+        return names(self.left, self.right) if written else None
+
+    def unmet(self, instance: Instance) -> list[Condition]:
+        """The premises that fail."""
+        return [premise for premise in self.premises if not premise.holds(instance)]
+
+    def sides(self, instance: Instance) -> tuple[Array, Array]:
+        """left and right, with one value for each pair of points on the last axis."""
+        left, right = (
+            np.asarray(evaluate(side, instance) if isinstance(side, sympy.Expr) else side(instance), dtype=float)
+            for side in (self.left, self.right)
+        )
+        zeros = np.zeros(np.broadcast_shapes(left.shape, right.shape, (len(instance.points) - 1,)))
+        return left + zeros, right + zeros
+
+    def compare(self, instance: Instance, *, rounding: bool = True) -> Comparison:
+        """The worst case on the instance, whether or not the premises hold. `rounding=False` allows for none."""
+        with np.errstate(all="ignore"):
+            left, right = self.sides(instance)
+            size = np.abs(left) + np.abs(right)
+            moved = _TOLERANCE * size
+            for other in map(self.sides, instance.disturbed if rounding else ()):
+                moved = moved + np.abs(other[0] - left) + np.abs(other[1] - right)
+            excess = np.abs(left - right) if self.relation == "=" else left - right
+            margin = np.where(np.isinf(excess), np.sign(excess), (excess - moved) / (size + moved))
+            # Sides that a disturbance can move as far as their own size say nothing.
+            margin = np.where(np.isnan(margin) | (np.isfinite(size) & (moved > size)), -1.0, margin)
+        at = np.unravel_index(margin.argmax(), margin.shape)
+        iteration = instance.elapsed + int(at[-1]) + 1
+        return Comparison(float(left[at]), float(right[at]), float(margin[at]), iteration, not np.isnan(size).any())
+
+
+@dataclass(frozen=True)
+class Proof:
+    """How a theorem's floor comes about.
+
+    The `steps`, each times its weight, add up to `recursion` exactly: r'² ≤ rate·r² + a constant.
+    Each of `floors` then raises that recursion's limit, up to the floor of the paper's statement.
+    """
+
+    steps: tuple[tuple[Lemma, sympy.Expr], ...]
+    recursion: Lemma
+    rate: sympy.Expr
+    floors: tuple[Lemma, ...]
+    asides: tuple[Lemma, ...]
+    """Lemmas about the same method that the sum does not need."""
+
+    @property
+    def lemmas(self) -> tuple[Lemma, ...]:
+        """All of them, in the order of the proof."""
+        return (*(lemma for lemma, _ in self.steps), self.recursion, *self.floors, *self.asides)
+
+
+def premises(theorem: Theorem, *wanted: str) -> tuple[Condition, ...]:
+    """Some of a theorem's premises, by name."""
+    by_name = {premise.name: premise for premise in theorem.premises}
+    return tuple(by_name[name] for name in wanted)

@@ -1,0 +1,79 @@
+"""`python -m checks.lemmas`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from checks.cli import command
+from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import OutputSettings, RunSettings
+from checks.progress import Progress, progress_bar, silent
+
+if TYPE_CHECKING:
+    from bounds.formula import Theorem
+    from bounds.lemmas import Lemma
+    from checks.result import Result
+    from solvers import Problem
+
+
+class LemmasSettings(OutputSettings, RunSettings, ProblemSettings):
+    """The settings of `lemmas`."""
+
+    theorem: Literal["theorem2", "theorem3"] = Field("theorem2", description="The proof to follow.")
+    certificate_dim: int | None = Field(None, ge=0, description="The largest d at which τ is certified.")
+    require: Literal["verified"] | None = Field(None, description="Exit with 1 unless every step has this verdict.")
+
+
+def lemmas(
+    problem: "Problem",
+    theorem: str = "theorem2",
+    *,
+    extra: Sequence["Lemma | Theorem"] = (),
+    step: float | None = None,
+    iterations: int | None = None,
+    rounds: int | Literal["auto"] | None = None,
+    certificate_dim: int | None = None,
+    progress: Progress = silent,
+) -> "Result":
+    """Follow one run through the proof of a theorem, and through `extra` lemmas or bounds of your own.
+
+    The constants, the step and the rounds are those of `checks.check` with the same arguments.
+    """
+    from bounds import assess
+    from bounds.estimation.bracket import CERTIFICATE_DIM
+    from checks.proofs.follow import follow
+    from checks.result import Result
+
+    if rounds is not None and rounds != "auto":
+        problem = problem.with_rounds(rounds)
+    limit = CERTIFICATE_DIM if certificate_dim is None else certificate_dim
+    progress("Measuring the constants", 0, None)
+    assessment = assess(problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=limit)
+    content = follow(assessment, theorem, iterations, extra, progress)
+    return Result.of("lemmas", content, failed=bool(content["violated"]))
+
+
+@command("lemmas", LemmasSettings)
+def main(settings: LemmasSettings) -> "Result":
+    """Does every step of the proof hold on this run, and which one loses the most?"""
+    from dataclasses import replace
+
+    from checks.inputs.build import build_problem
+
+    with progress_bar() as progress:
+        result = lemmas(
+            build_problem(settings),
+            settings.theorem,
+            step=settings.step,
+            iterations=settings.iterations,
+            rounds="auto" if settings.rounds is None and settings.instance is None else None,
+            certificate_dim=settings.certificate_dim,
+            progress=progress,
+        )
+    unmet = any(settings.require not in (None, step["verdict"]) for step in result.steps)
+    return replace(result, failed=result.failed or unmet)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""A case as an .npz file. `--instance` reads the same file, and ignores what only a lemma needs."""
+
+import io
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from bounds.lemmas import Case
+from checks.inputs.files import reading
+from reports import OutputError
+from reports.folder import write_atomically
+from solvers import InputError, Problem
+from solvers.problem.arrays import count, finite_array, positive
+from solvers.problem.covariance import Given
+
+MAX_AGENTS, MAX_DIM, MAX_ITERATIONS = 12, 16, 10_000
+_MAX_BYTES = 2**20
+
+_NAMES = tuple(field.name for field in fields(Case))
+
+
+def save(case: Case, name: str, path: Path) -> None:
+    """Write a case and the name of the lemma that it breaks. Only an earlier case is ever replaced."""
+    require_replaceable(path)
+    content = io.BytesIO()
+    np.savez(content, lemma=name, **{key: getattr(case, key) for key in _NAMES})
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content.getvalue())
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def require_replaceable(path: Path) -> None:
+    """Raise if something other than a saved case is in the way."""
+    try:
+        if path.exists():
+            load(path)
+    except InputError as error:
+        raise OutputError(f"{path} is not a case saved by falsify; move it or choose another --save") from error
+
+
+def load(path: Path) -> tuple[Case, str]:
+    """A saved case and its lemma's name. Nothing in it is trusted: its γ and τ are checked again."""
+    with reading(path, "an .npz case"), np.load(path, allow_pickle=False) as file:
+        if sum(entry.file_size for entry in file.zip.infolist()) > _MAX_BYTES:
+            raise InputError(f"{path} holds more than {_MAX_BYTES} bytes, which is too much for a case")
+        stored = {key: file[key] for key in file}
+    if missing := [key for key in ("lemma", *_NAMES) if key not in stored]:
+        raise InputError(f"{path} is not a case saved by falsify: it lacks {', '.join(missing)}")
+    X, regularizer = finite_array("X", stored["X"]), str(stored["regularizer"])
+    if X.ndim != 3 or X.shape[0] > MAX_AGENTS or X.shape[2] > MAX_DIM:
+        raise InputError(f"X in {path} must be (m, n, d) with m ≤ {MAX_AGENTS} and d ≤ {MAX_DIM}, not {X.shape}")
+    given = {key: stored[key] for key in ("y", "W", "theta_star", "Sigma", "theta0")}
+    problem = Problem.from_arrays(X, regularizer=regularizer, **given)
+    # The problem mends a W or Σ that is nearly right, and a replay must use what was checked.
+    checked = {"W": problem.network.W, "Sigma": problem.covariance.dense()}
+    checked["Sigma_prime"] = Given(problem.dim, finite_array("Sigma_prime", stored["Sigma_prime"])).dense()
+    checked["theta1"] = finite_array("theta1", stored["theta1"], problem.theta0.shape)
+    arrays = {key: finite_array(key, value) for key, value in given.items()} | checked
+    numbers = {key: float(finite_array(key, stored[key], ())) for key in _NAMES[_NAMES.index("norm_scale") :]}
+    for key, value in numbers.items():
+        if value < 0 or key in ("norm_scale", "step", "epsilon"):
+            positive(key, value)
+    limits = {"kept": len(problem.ball.magnitudes(problem.theta_star)), "iterations": MAX_ITERATIONS}
+    for key, most in limits.items():
+        if not numbers[key].is_integer() or count(key, int(numbers[key])) > most:
+            raise InputError(f"{key} in {path} must be a whole number up to {most}, not {numbers[key]:g}")
+    whole = {key: int(numbers[key]) for key in limits}
+    case = Case(X=X, regularizer=regularizer, **{**arrays, **numbers, **whole})  # type: ignore[arg-type]
+    if not case.meets_assumptions():
+        raise InputError(f"the γ and τ in {path} cannot be shown to meet Assumptions 3 and 4")
+    return case, str(stored["lemma"])

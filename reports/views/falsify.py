@@ -1,0 +1,57 @@
+"""The report of `falsify`."""
+
+import shlex
+from typing import Any
+
+import pandas as pd
+
+from reports.document import Document, Table
+from reports.markup import text
+from reports.stored import Record
+
+_SHOWN = "agents dim regularizer norm_scale theta_star theta0 theta1 W Sigma Sigma_prime hessians gradients".split()
+
+
+def view(record: Record) -> Document:
+    """The counterexample or, without one, the tightest case."""
+    found, case = record["found"], record["case"]
+    outcome = "counterexample found" if found else "no counterexample found"
+    if not record["search"]:
+        outcome = "the saved case breaks it" if found else "the saved case does not break it"
+    parts = pd.DataFrame([(name, _array(case[name])) for name in _SHOWN if name in case], columns=["part", "value"])
+    constants = pd.DataFrame(record["constants"].items(), columns=["constant", "value"])
+    title = "The counterexample" if found else "The tightest case" if record["search"] else "The case"
+    return Document(
+        f"{record['name']} ({record['title']}): {outcome}",
+        tuple(_summary(record)),
+        (Table("case", title, parts, on_terminal=found), Table("constants", "Its constants", constants, found)),
+        notes=(f"Met on this case: {'; '.join(['Assumptions 3 and 4', *record['premises']])}.",),
+    )
+
+
+def _summary(record: Record) -> list[str]:
+    search = record["search"]
+    when = f" at iteration {record['iteration']}" if record["method"] else ""
+    ratio = "" if record["ratio"] is None else f", a ratio of {record['ratio']:.6g}"
+    sides = f"left side is {text(record['left'])} and the right side {text(record['right'])}{when}{ratio}"
+    lines = [f"At the tightest, the {sides}." if search and not record["found"] else f"The {sides}."]
+    if search:
+        lines.append(
+            f"Tried {search['trials']} cases with up to {search['max_agents']} agents and {search['max_dim']} "
+            f"features; {search['admissible']} met the premises."
+        )
+        if search["undefined"]:
+            lines.append(f"On {search['undefined']} of them a side was NaN, so they tested nothing.")
+        if not record["found"]:
+            lines.append("A search that finds nothing is no proof: a larger or rarer case may still break it.")
+    if record["saved"]:
+        lines.append(f"Saved. To replay it: dgd2 falsify --replay {shlex.quote(record['saved'])}")
+    if record["found"] and record["repair"]:
+        lines.append(f"This form is from the appendix as extracted. Its repair is {record['repair']}: add --repaired.")
+    return lines
+
+
+def _array(value: Any) -> str:
+    if not isinstance(value, list):
+        return text(value)
+    return _array(value[0]) if len(value) == 1 else f"[{', '.join(map(_array, value))}]"
