@@ -90,7 +90,8 @@ def _start() -> tuple[Outcome, Outcome]:
         problem = (L1Ball(1.0), np.zeros((1, 1)), target, np.zeros((1, dim)))
         return run(Instance(*problem, *operators, constants, start[None, None]), "dgd2", 1)
 
-    return _outcomes("theorem2-start", run_from(target + 1e-3), run_from(L1Ball(1.0).project(target + 1e-3)))
+    start = target + 1e-3
+    return _outcomes("theorem2-start", run_from(start), run_from(start / start.sum()))
 
 
 def _rho_step() -> tuple[Outcome, Outcome]:
@@ -103,10 +104,11 @@ def _zeta() -> tuple[Outcome, Outcome]:
     return _on_case("theorem3-zeta", [[[32]]] * 2, Sigma=32, **given)
 
 
-def _penalty() -> tuple[Outcome, ...]:
+def _penalty() -> tuple[Outcome, Outcome]:
     W = [[0.25, 0.75], [0.75, 0.25]]
     means = _on_case("lemma2-penalty", [[[1]]] * 2, Sigma=1, W=W, step=0.5, theta0=_scalars(1, 0))
-    return tuple(replace(mean, left=2 * mean.left, right=2 * mean.right) for mean in means)
+    printed, repaired = (replace(mean, left=2 * mean.left, right=2 * mean.right) for mean in means)
+    return printed, repaired
 
 
 def _last_line() -> tuple[Outcome, Outcome]:
@@ -178,7 +180,7 @@ ERRATA = (
         "There is no premise on θ⁰.",
         "d = 10⁴, W = J, Σ = I, Ĥᵢ = I + τ11ᵀ, τ_g = τ_ℓ = τ = 5/864, g = 0, α = 1, θ* = e₁, θ⁰ = θ* + 10⁻³·1.",
         _ENVELOPE,
-        "Every θᵢ⁰ must be feasible. The repaired run starts from the projection of this θ⁰.",
+        "Every θᵢ⁰ must be feasible. The repaired run starts from this θ⁰ scaled into the ball.",
         _start,
         "The main text may say so. The usual start θ⁰ = 0 is feasible.",
     ),
@@ -209,7 +211,7 @@ ERRATA = (
         "d = 1, m = 2, W = [[¼, ¾], [¾, ¼]], Ĥᵢ = Σ = 1, g = 0, α = ½, θ* = 1, θ = (1, 0).",
         "The two sides of (21), summed over the agents",
         "Write I − W².",
-        _penalty,  # type: ignore[arg-type]
+        _penalty,
         "True as printed for W ⪰ 0. The rest of the proof uses I − W².",
     ),
     Erratum(
