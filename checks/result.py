@@ -13,6 +13,7 @@ import numpy as np
 
 import reports
 from checks.inputs.settings import Settings
+from reports.pages import read_intact
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +36,7 @@ class Result:
     @classmethod
     def load(cls, path: str | Path) -> "Result":
         """Open a stored result: its JSON file, or the folder that `save` wrote."""
-        return cls(reports.read(Path(path)))
+        return cls(dict(read_intact(Path(path))))
 
     def __getitem__(self, key: str) -> Any:
         return self.record[key]
@@ -65,7 +66,7 @@ class Result:
         return reports.to_json(self.record)
 
     def save(self, folder: str | Path) -> None:
-        """Write the record, its tables and its figures."""
+        """Write the record, its pages, its tables and its figures."""
         reports.write(self.record, Path(folder))
 
 

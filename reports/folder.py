@@ -3,29 +3,15 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from reports.document import document
-from reports.figures import render
-from reports.markup import to_csv, to_latex, to_markdown
+from reports.pages import PAGES, report_files
 from reports.stored import RESULT_FILE, OutputError, Record, read, to_json
 
 MANIFEST = ".dgd2-files.json"
 """The hashes of the files that the tool wrote into a folder."""
-
-
-def report_files(record: Record) -> dict[str, bytes]:
-    """Every file of a report, by name."""
-    laid_out = document(record)
-    files = {RESULT_FILE: to_json(record).encode()}
-    for table in laid_out.tables:
-        for suffix, form in (("csv", to_csv), ("md", to_markdown), ("tex", to_latex)):
-            files[f"{table.name}.{suffix}"] = form(table).encode()
-    for plot in laid_out.plots:
-        files |= {f"{plot.name}.{suffix}": render(plot, suffix) for suffix in ("png", "pdf", "svg")}
-    return files
 
 
 def write(record: Record, folder: Path) -> None:
@@ -35,9 +21,9 @@ def write(record: Record, folder: Path) -> None:
 
 def write_files(files: Mapping[str, bytes], folder: Path) -> None:
     """Make `files` the tool's files in `folder`. Nothing is written if one of them is in someone's way."""
-    with _writing(folder):
+    with writing(folder):
         ours = _own_files(folder)
-        for name in files.keys() - ours.keys():
+        for name in sorted(files.keys() - ours.keys()):
             _refuse_foreign(folder / name)
         folder.mkdir(parents=True, exist_ok=True)
         # Listing both versions first lets a later run finish what an interrupted one began.
@@ -54,16 +40,16 @@ def write_files(files: Mapping[str, bytes], folder: Path) -> None:
 def write_json(record: Record, path: Path) -> None:
     """Store a record alone."""
     require_writable(path, None)
-    with _writing(path):
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and not path.is_file():
-            path.write_text(to_json(record))
+            path.write_bytes(to_json(record).encode())
         else:
-            write_atomically(path, to_json(record).encode())
+            write_atomically(path.resolve(), to_json(record).encode())
 
 
-def require_writable(json_file: Path | None, folder: Path | None) -> None:
-    """Raise now for a destination that is already known to be unusable."""
+def require_writable(json_file: Path | None, folder: Path | None, names: Iterable[str] = ()) -> None:
+    """Raise now for a destination that is already known to be unusable. `names` are more files of the report."""
     if json_file and json_file.is_dir():
         raise OutputError(f"{json_file} is a folder; --json needs a file name")
     if json_file and json_file.is_file() and json_file.stat().st_size:
@@ -74,9 +60,9 @@ def require_writable(json_file: Path | None, folder: Path | None) -> None:
     if folder:
         if folder.exists() and not folder.is_dir():
             raise OutputError(f"{folder} is a file; --out needs a folder")
-        with _writing(folder):
-            if RESULT_FILE not in _own_files(folder):
-                _refuse_foreign(folder / RESULT_FILE)
+        with writing(folder):
+            for name in sorted({RESULT_FILE, *PAGES, *names} - _own_files(folder).keys()):
+                _refuse_foreign(folder / name)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -90,7 +76,8 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Report a failure of the file system as one to write `path`."""
     try:
         yield
     except OSError as error:
@@ -104,10 +91,14 @@ def _hash(content: bytes) -> str:
 def _own_files(folder: Path) -> dict[str, list[str]]:
     """The listed files that are still as the tool left them."""
     try:
-        listed = dict(json.loads((folder / MANIFEST).read_bytes()))
-    except (FileNotFoundError, TypeError, ValueError):
-        return {}
-    present = (path for path in folder.iterdir() if path.name in listed and path.is_file())
+        listed = {name: list(hashes) for name, hashes in json.loads((folder / MANIFEST).read_bytes()).items()}
+    except (FileNotFoundError, AttributeError, TypeError, ValueError):
+        _refuse_foreign(folder / MANIFEST)
+        listed = {}
+    # `--json` may have stored a result here, which it does not list.
+    with suppress(ValueError):
+        listed.setdefault(RESULT_FILE, [_hash(to_json(read(folder / RESULT_FILE)).encode())])
+    present = (path for path in folder.glob("*") if path.name in listed and path.is_file() and not path.is_symlink())
     return {path.name: [digest] for path in present if (digest := _hash(path.read_bytes())) in listed[path.name]}
 
 

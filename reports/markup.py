@@ -13,6 +13,11 @@ _MATH = re.findall(
     << >> || ≤\le ≥\ge ≠\ne ⪯\preceq −- ×\times ·\cdot ±\pm ≈\approx ∞\infty ℓ\ell ½\frac12 √\surd ‖\|
     ²{}^2 ³{}^3 ⁰{}^0 ₀{}_0 ₁{}_1 ₂{}_2 ᵢ{}_i ᵗ{}^t ∇\nabla …\ldots →\to Ĥ\hat{H}
     α\alpha β\beta γ\gamma δ\delta ε\varepsilon ζ\zeta η\eta θ\theta κ\kappa λ\lambda μ\mu ν\nu ρ\rho
+    ι\iota ξ\xi π\pi υ\upsilon φ\varphi χ\chi ψ\psi Γ\Gamma Λ\Lambda Ξ\Xi Φ\Phi µ\mu ∂\partial ∑\sum ∝\propto
+    ⪰\succeq ≻\succ ≺\prec ≫\gg ≪\ll ∈\in ∉\notin ∩\cap ∪\cup ⊂\subset ⊆\subseteq ⟨\langle ⟩\rangle
+    ⇒\Rightarrow ↦\mapsto
+    ⌈\lceil ⌉\rceil ⌊\lfloor ⌋\rfloor †\dagger ′{}' °{}^\circ ¼\frac14 ¾\frac34 ē\bar{e} ¹{}^1 ⁴{}^4 ⁵{}^5 ⁶{}^6 ⁷{}^7
+    ⁸{}^8 ⁹{}^9 ⁺{}^+ ⁻{}^- ᵀ{}^T ᴷ{}^K ᵐ{}^m ᶜ{}^c ₃{}_3 ₄{}_4 ₅{}_5 ₆{}_6 ⱼ{}_j ₖ{}_k ₜ{}_t
     σ\sigma τ\tau ω\omega Δ\Delta Θ\Theta Π\Pi Σ\Sigma Ψ\Psi Ω\Omega
     """,
 )
@@ -24,10 +29,21 @@ _LATEX = {
     "^": r"\textasciicircum{}",
     "[": "{[}",
     "*": "{*}",
-    "\n": " ",
+    "`": r"\textasciigrave{}",
+    '"': r'\texttt{"}',
+    "’": "'",
+    "—": "---",
     "–": "--",
-    "\u0302": r"\^{}",
 }
+_ACCENTS = {"\u0302": r"\hat", "\u0304": r"\bar", "\u0303": r"\tilde"}
+
+_LONG_TEXT = 45
+"""A LaTeX column with a longer cell is set as a paragraph."""
+
+
+def one_line(plain: str) -> str:
+    """Text with a space for each line break or control character, which no medium shows as text."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", plain)
 
 
 def text(value: Any) -> str:
@@ -50,6 +66,11 @@ def rows(table: Table) -> list[list[str]]:
     return [[text(value) for value in row] for row in (table.frame.columns, *body)]
 
 
+def numeric_columns(table: Table) -> list[bool]:
+    """Which columns hold numbers, and so are aligned to the right."""
+    return [dtype.kind in "iuf" for dtype in table.frame.dtypes]
+
+
 def to_csv(table: Table) -> str:
     """Numbers at full precision. A leading apostrophe stops a spreadsheet from running text as a formula."""
 
@@ -62,7 +83,8 @@ def to_csv(table: Table) -> str:
 
 def markdown_text(plain: str) -> str:
     """Plain text that Markdown shows unchanged."""
-    escaped = re.sub(r"([\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(plain.splitlines()))
+    escaped = re.sub(r"([\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", one_line(plain).strip())
+    escaped = re.sub(r"^(\d+(?=[.)] )|(?=[-+] ))", r"\1\\", escaped)  # It would start a list.
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
@@ -80,12 +102,25 @@ def latex_text(plain: str) -> str:
         printable = character.isprintable() and (latin or character in "ßæÆøØ")
         return _LATEX.get(character) or (character if printable else f"U+{ord(character):04X}")
 
-    return "".join(map(spelled, plain))
+    def accented(character: str, accent: str) -> str:
+        base = spelled(character)
+        inner = base[1:-1] if base.startswith("$") else rf"\mbox{{{base}}}"
+        return f"${_ACCENTS[accent]}{{{inner}}}$" if accent else base
+
+    # An empty group keeps the two hyphens of an option from joining into a dash.
+    return "{}".join(
+        "".join(accented(*pair) for pair in re.findall(f"(.)([{''.join(_ACCENTS)}]?)", piece))
+        for piece in re.split("(?<=-)(?=-)", one_line(plain))
+    )
 
 
 def to_latex(table: Table) -> str:
     """A booktabs tabular."""
-    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows(table))
-    columns = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.frame.dtypes)
+    cells = rows(table)
+    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in cells)
+    columns = "".join(
+        "r" if numeric else "p{7cm}" if max(map(len, column)) > _LONG_TEXT else "l"
+        for numeric, column in zip(numeric_columns(table), zip(*cells, strict=True), strict=True)
+    )
     lines = (rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule")
     return "\n".join((*lines, r"\end{tabular}", ""))

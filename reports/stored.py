@@ -27,7 +27,7 @@ def read(path: Path) -> dict[str, Any]:
         record = json.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise OutputError(f"cannot read {file}: {error.strerror}") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise OutputError(f"{file} is not a stored result: {error}") from error
     if not (isinstance(record, dict) and {"format", "kind"} <= record.keys()):
         raise OutputError(f"{file} is not a stored result: it has no format and kind")

@@ -1,13 +1,13 @@
 """A result on the terminal."""
 
 from reports.document import document
-from reports.markup import rows
+from reports.markup import numeric_columns, one_line, rows
 from reports.stored import Record
 
 _COLOURS = {
     r"\b(verified|certified)\b": "green",
     r"\b(consistent|undecided|estimated|assumed|not-applicable)\b": "yellow",
-    r"\b(violated|refuted|oscillating)\b": "red",
+    r"\b(violated|refuted|oscillating|failed)\b": "red",
 }
 
 
@@ -19,7 +19,7 @@ def show(record: Record) -> None:
     from rich.text import Text
 
     def styled(plain: str, style: str = "") -> Text:
-        marked = Text(plain, style)
+        marked = Text(one_line(plain), style)
         for pattern, colour in _COLOURS.items():
             marked.highlight_regex(pattern, colour)
         return marked
@@ -30,17 +30,17 @@ def show(record: Record) -> None:
         console.width = 120
     console.print(styled(laid_out.headline, "bold"), soft_wrap=True)
     for sentence in laid_out.summary:
-        console.print(Text(sentence), soft_wrap=True)
+        console.print(Text(one_line(sentence)), soft_wrap=True)
     for table in laid_out.tables:
         if table.on_terminal:
             header, *body = rows(table)
             columns = (
-                Column(Text(name), justify="right" if dtype.kind in "iuf" else "left", overflow="fold")
-                for name, dtype in zip(header, table.frame.dtypes, strict=True)
+                Column(Text(one_line(name)), justify="right" if numeric else "left", overflow="fold")
+                for name, numeric in zip(header, numeric_columns(table), strict=True)
             )
             shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
             for row in body:
                 shown.add_row(*map(styled, row))
-            console.print(Text(f"\n{table.title}", "bold"), shown, sep="\n")
+            console.print(Text(f"\n{one_line(table.title)}", "bold"), shown, sep="\n")
     if laid_out.notes:
-        console.print(Text("\n" + "\n".join(laid_out.notes)), soft_wrap=True)
+        console.print(Text("\n" + "\n".join(map(one_line, laid_out.notes))), soft_wrap=True)

@@ -1,0 +1,87 @@
+"""Every file of a report: the HTML, Markdown and LaTeX pages, and the tables and figures on their own."""
+
+import base64
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reports import markup
+from reports.document import Table, document
+from reports.figures import render
+from reports.provenance import provenance
+from reports.stored import RESULT_FILE, OutputError, Record, read, to_json
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+PAGES = ("report.html", "report.md", "report.tex")
+
+_PAGE_ROWS = 200
+"""A page shows this many rows of a table, and points to its CSV file for the rest."""
+
+
+def report_files(record: Record, figures: tuple[str, ...] = ("png", "pdf", "svg")) -> dict[str, bytes]:
+    """The files by name. `figures` lists their formats, and the page needs "svg" among them."""
+    import pandas as pd
+
+    laid_out, origin = document(record), provenance(record)
+    for name in [table.name for table in laid_out.tables] + [plot.name for plot in laid_out.plots]:
+        if not re.fullmatch(r"[\w-][\w.-]*", name, re.ASCII):
+            raise OutputError(f"{name!r} cannot name a file of a report")
+    lines = [markup.one_line(f"{label}: {value}") for label, value in origin]
+    texts = {
+        RESULT_FILE: to_json(record),
+        "provenance.csv": markup.to_csv(Table("", "", pd.DataFrame(origin, columns=["item", "value"]))),
+    }
+    markdown_comment = "".join(f"<!-- {line.replace('>', '&gt;')} -->\n" for line in lines)
+    latex_comment = "".join(f"% {line}\n" for line in lines)
+    for table in laid_out.tables:
+        texts[f"{table.name}.csv"] = markup.to_csv(table)
+        texts[f"{table.name}.md"] = f"{markup.to_markdown(table)}\n{markdown_comment}"
+        texts[f"{table.name}.tex"] = markup.to_latex(table) + latex_comment
+    drawn = {plot.name: render(plot, figures, "\n".join(lines)) for plot in laid_out.plots}
+    for page in PAGES:
+        template = _templates().get_template(page)
+        texts[page] = template.render(report=laid_out, origin=origin, drawn=drawn, limit=_PAGE_ROWS)
+    files = {name: content.encode() for name, content in texts.items()}
+    return files | {f"{name}.{suffix}": content for name, forms in drawn.items() for suffix, content in forms.items()}
+
+
+def read_intact(path: Path) -> Record:
+    """A stored record that is known to render, since it has been rendered once."""
+    record = read(path)
+    try:
+        report_files(record, ("svg",))
+    except OutputError as error:
+        raise OutputError(f"{path}: {error}") from error
+    except Exception as error:  # Any part may be missing or of the wrong type, and views fail in as many ways.
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else f"a value has the wrong form ({error})"
+        raise OutputError(f"{path} is damaged: {markup.one_line(reason)}") from error
+    return record
+
+
+@cache
+def _templates() -> "Environment":
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("reports"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "base64": lambda content: base64.b64encode(content).decode(),
+        "part": lambda table, start, stop: replace(table, frame=table.frame.iloc[start:stop]),
+        "rows": markup.rows,
+        "numeric": markup.numeric_columns,
+        "md": markup.markdown_text,
+        "md_table": markup.to_markdown,
+        "tex": markup.latex_text,
+        "tex_table": markup.to_latex,
+    }
+    return environment
