@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import scipy.linalg
+from scipy.sparse import csr_array
 
 from solvers.problem import EPSILON, Array, Covariance, Problem
 from solvers.problem.covariance import Empirical, Identity, Indices
@@ -72,15 +73,39 @@ class Hessian:
         return max(sigma.mu, top - sigma.L), max(sigma.L, top - sigma.mu)
 
 
+class DiagonalHessian(Hessian):
+    """The Hessian of observed entries, beside Σ = I. One entry in each row of X makes it diagonal."""
+
+    @cached_property
+    def diagonal(self) -> Array:
+        entries = csr_array(self.X)
+        return np.bincount(entries.indices, self.weight * entries.data**2, entries.shape[1]).astype(np.float64)
+
+    def apply(self, rows: Array) -> Array:
+        return rows * self.diagonal
+
+    def block(self, index: Indices) -> Array:
+        return np.diag(self.diagonal[index])
+
+    def dense(self) -> Array:
+        return np.diag(self.diagonal)
+
+    @cached_property
+    def relative_range(self) -> tuple[float, float]:
+        rounding = (self.X.shape[0] + 4) * EPSILON
+        return float(self.diagonal.min()) * (1 - rounding), float(self.diagonal.max()) * (1 + rounding)
+
+
 def global_hessian(problem: Problem) -> Hessian:
     """Ĥ."""
-    return Hessian(problem.X, 1 / problem.rows, problem.covariance)
+    kind = DiagonalHessian if problem.sparse else Hessian
+    return kind(problem.X, 1 / problem.rows, problem.covariance)
 
 
 def local_hessians(problem: Problem) -> list[Hessian]:
     """Every Ĥᵢ."""
-    weight = problem.agents / problem.rows
-    return [Hessian(X, weight, problem.covariance, agent) for agent, (X, _) in enumerate(problem.shards)]
+    kind, weight = DiagonalHessian if problem.sparse else Hessian, problem.agents / problem.rows
+    return [kind(X, weight, problem.covariance, agent) for agent, (X, _) in enumerate(problem.shards)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,8 @@
 """The settings of a synthetic problem."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from checks.inputs.settings import Settings
 
@@ -10,9 +10,28 @@ from checks.inputs.settings import Settings
 class ModelSettings(Settings):
     """A statistical model and its sizes."""
 
-    model: Literal["gaussian"] = Field("gaussian", description="The statistical model of a synthetic problem.")
-    dim: int = Field(20, ge=1, description="Features d.")
+    model: Literal["gaussian", "subgaussian", "matrix-regression", "matrix-completion"] = Field(
+        "gaussian", description="The statistical model of a synthetic problem."
+    )
+    dim: int = Field(20, ge=1, description="Features d, or the side p of a matrix.")
     samples: int = Field(200, ge=1, description="Rows per agent n.")
-    sparsity: int | None = Field(None, ge=1, description="Non-zero entries of θ*.  [default: 3, at most d]")
+    sparsity: int | None = Field(None, ge=1, description="Non-zero entries of θ*, or its rank.  [default: 3, or dim]")
+    q: float = Field(0.0, ge=0, le=1, description="Above 0, θ* is weakly sparse: a tail falls as j^(−1/q).")
     noise: float = Field(0.5, ge=0, description="The noise's standard deviation σ.")
     covariance: str = Field("identity", description="Σ: identity, toeplitz:R, or an .npy file.")
+    spikiness: float | None = Field(
+        None, ge=1, description="The a of matrix completion's box ‖Θ‖_∞ ≤ a/p.  [default: twice that of Θ*]"
+    )
+
+    @property
+    def columns(self) -> int:
+        """d, which is p² in the matrix models."""
+        return self.dim**2 if self.model.startswith("matrix") else self.dim
+
+    @model_validator(mode="after")
+    def _fits_the_model(self) -> Self:
+        if self.model == "matrix-completion" and self.covariance != "identity":
+            raise ValueError("--covariance does not go with matrix-completion, whose uniform entries give Σ = I")
+        if self.model != "matrix-completion" and self.spikiness is not None:
+            raise ValueError("--spikiness goes only with --model matrix-completion")
+        return self

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from checks.inputs.files import fingerprint, reading
+from checks.inputs.model_settings import ModelSettings
 from checks.inputs.problem_settings import ProblemSettings
 from solvers import InputError, Network, Problem
 from solvers.problem import Covariance, models
@@ -15,11 +16,20 @@ from solvers.problem.covariance import Given, Identity, Toeplitz
 
 def synthetic_problem(settings: ProblemSettings, network: Network) -> Problem:
     """One draw from the statistical model."""
-    covariance, origin = _covariance(settings.covariance, settings.dim)
-    sparsity = settings.sparsity or min(3, settings.dim)
-    problem = models.gaussian(network, covariance, settings.samples, sparsity, settings.noise, settings.seed)
+    model, origin = build_model(settings)
+    problem = models.draw(model, network, settings.seed)
     ball = replace(problem.ball, radius=settings.radius or problem.ball.radius)
     return replace(problem, ball=ball, origin={**problem.origin, **origin})
+
+
+def build_model(settings: ModelSettings) -> tuple[models.Model, dict[str, Any]]:
+    """The model, and the fingerprint of any file that it was read from."""
+    covariance, origin = _covariance(settings.covariance, settings.columns)
+    sparsity = settings.sparsity or min(3, settings.dim)
+    model = models.Model(
+        settings.model, covariance, settings.samples, sparsity, settings.noise, settings.q, settings.spikiness
+    )
+    return model, origin
 
 
 def _covariance(text: str, dim: int) -> tuple[Covariance, dict[str, Any]]:

@@ -4,12 +4,13 @@ from solvers.problem.arrays import EPSILON, Array, InputError
 from solvers.problem.covariance import Covariance
 from solvers.problem.instance import Problem
 from solvers.problem.network import Network
-from solvers.problem.regularizers import Ball, L1Ball, NuclearBall
+from solvers.problem.regularizers import Ball, BoxedNuclearBall, L1Ball, NuclearBall
 
 __all__ = [
     "EPSILON",
     "Array",
     "Ball",
+    "BoxedNuclearBall",
     "Covariance",
     "InputError",
     "L1Ball",

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
 
 from solvers.problem.arrays import Array, InputError, finite_array, positive
 from solvers.problem.covariance import Covariance, Empirical, Given, Identity
 from solvers.problem.network import Network
 from solvers.problem.reference import Reference, active_radius, centralized
-from solvers.problem.regularizers import BALLS, Ball
+from solvers.problem.regularizers import BALLS, Ball, BoxedNuclearBall
 
 _NEAR_BOUNDARY = 1e-6
 
@@ -26,6 +27,7 @@ class Problem:
     """
 
     X: Array
+    """(N, d). Where `sparse`, it is a `csr_array` with one entry in each row."""
     y: Array
     offsets: tuple[int, ...]
     network: Network
@@ -84,14 +86,20 @@ class Problem:
         Sigma: ArrayLike | Covariance | None = None,
         theta0: ArrayLike | None = None,
         sizes: Sequence[int] | None = None,
+        box: float | None = None,
     ) -> "Problem":
         """X (N, d) and y (N,), dealt to the agents in consecutive runs of `sizes` rows (default: evenly).
 
         With `theta_star` (d,), the radius defaults to its norm and `Sigma` (d, d) to I. Without it,
         θ̂ takes its place, the radius defaults to one that binds, and `Sigma` to the empirical
         Hessian. `theta0` (m, d) defaults to 0.
+
+        For matrix completion, X is a SciPy sparse matrix with one entry in each row, scaled so that
+        Σ = I, and `box` bounds every entry of the matrix under the nuclear norm.
         """
-        design = np.ascontiguousarray(finite_array("X", X))
+        if issparse(X) and (theta_star is None or not (Sigma is None or isinstance(Sigma, Identity))):
+            raise InputError("a sparse X needs theta_star and Sigma = I; otherwise pass X.toarray()")
+        design = _observed_entries(X) if issparse(X) else np.ascontiguousarray(finite_array("X", X))
         if design.ndim != 2:
             raise InputError(f"X must have shape (rows, features), not shape {design.shape}")
         rows, dim = design.shape
@@ -102,7 +110,9 @@ class Problem:
         start = np.zeros(shape) if theta0 is None else finite_array("theta0", theta0, shape)
         if regularizer not in BALLS:
             raise InputError(f"unknown regularizer {regularizer!r}: use {' or '.join(BALLS)}")
-        unit = BALLS[regularizer](1.0)
+        if box is not None and regularizer != "nuclear":
+            raise InputError("a box goes only with the nuclear norm")
+        unit = BALLS[regularizer](1.0) if box is None else BoxedNuclearBall(1.0, positive("the box", box))
         if Sigma is None:
             Sigma = Empirical(design) if theta_star is None else Identity(dim)
         covariance = Sigma if isinstance(Sigma, Covariance) else Given(dim, Sigma)
@@ -117,6 +127,8 @@ class Problem:
             target = finite_array("theta_star", theta_star, (dim,))
             if radius is None and not target.any():
                 raise InputError("theta_star is zero, so the radius is 0; the theorems need theta_star ≠ 0")
+            if box is not None and np.abs(target).max() > box:
+                raise InputError(f"theta_star has an entry of size {np.abs(target).max():g}, outside the box ±{box:g}")
             radius = float(unit.norm(target)) if radius is None else radius
             ball = replace(unit, radius=positive("the radius", radius))
         return cls(design, response, offsets, network, ball, target, covariance, start, reference)
@@ -136,9 +148,14 @@ class Problem:
         """d."""
         return self.X.shape[1]
 
+    @property
+    def sparse(self) -> bool:
+        """Whether X holds only the observed entries of matrix completion."""
+        return bool(issparse(self.X))
+
     @cached_property
     def shards(self) -> list[tuple[Array, Array]]:
-        """Each agent's (Xᵢ, yᵢ), as views."""
+        """Each agent's (Xᵢ, yᵢ), as views unless X is sparse."""
         return [(self.X[start:stop], self.y[start:stop]) for start, stop in pairwise(self.offsets)]
 
     def with_rounds(self, rounds: int) -> "Problem":
@@ -159,6 +176,13 @@ class Problem:
         return None if self.test is None else _mean_squared_error(*self.test, stack)
 
 
+def _observed_entries(X: ArrayLike) -> Any:
+    design = csr_array(X)
+    if design.ndim != 2 or np.any(np.diff(design.indptr) != 1):
+        raise InputError("a sparse X must have exactly one entry in each row; otherwise pass X.toarray()")
+    return csr_array((finite_array("X", design.data), design.indices, design.indptr), shape=design.shape)
+
+
 def _mean_squared_error(X: Array, y: Array, stack: Array) -> float:
     return float(np.mean((X @ stack.T - y[:, None]) ** 2))
 
@@ -176,4 +200,4 @@ def _offsets(rows: int, agents: int, sizes: Sequence[int] | None) -> tuple[int, 
 def _onto_boundary(theta: Array, ball: Ball) -> Array:
     """The bounds are exact for any boundary point, so put an approximate θ̂ there. An interior one stays."""
     share = float(ball.norm(theta)) / ball.radius
-    return theta / share if share >= 1 - _NEAR_BOUNDARY else theta
+    return theta / share if share >= 1 - _NEAR_BOUNDARY and ball.contains(theta / share) else theta

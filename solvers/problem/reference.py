@@ -86,5 +86,5 @@ def _face_minimum(X: Array, y: Array, theta: Array, radius: float) -> Array:
 def _certify(X: Array, y: Array, ball: Ball, theta: Array) -> Reference:
     residual = X @ theta - y
     gradient = X.T @ residual / len(y)
-    gap = float(gradient @ theta + ball.radius * ball.dual(gradient))
+    gap = float(gradient @ theta) + ball.support(-gradient, theta)
     return Reference(theta, float(residual @ residual) / (2 * len(y)), max(gap, 0.0))

@@ -13,6 +13,11 @@ from solvers.problem.arrays import Array, InputError, finite_array
 BOUNDARY_TOLERANCE = 1e-12
 """Relative rounding that may leave a projected point outside its ball."""
 
+BOX_TOLERANCE = 1e-14
+"""The projection of V on ball and box is exact once V and the box are moved by this share of ‖V‖_F."""
+
+_BOX_ITERATIONS = 50_000
+
 
 @dataclass(frozen=True)
 class Ball(ABC):
@@ -40,6 +45,10 @@ class Ball(ABC):
     def dual(self, points: Array) -> Array:
         """R* of each point."""
         return self.magnitudes(points).max(axis=-1)
+
+    def support(self, direction: Array, near: Array) -> float:
+        """The most of ⟨direction, θ⟩ over the set, or a bound on it that is exact where `near` attains it."""
+        return self.radius * float(self.dual(direction))
 
     def contains(self, points: Array) -> bool:
         """Whether every point is feasible, up to rounding."""
@@ -85,6 +94,61 @@ class NuclearBall(Ball):
         left, values, right = np.linalg.svd(stack, full_matrices=False)
         projected = (left * shrink(values, self.radius)[:, None, :]) @ right
         return np.where((values.sum(axis=1) <= self.radius)[:, None, None], stack, projected)
+
+
+@dataclass(frozen=True)
+class BoxedNuclearBall(NuclearBall):
+    """The matrices of the nuclear ball whose entries all lie within ±box."""
+
+    box: float = math.inf
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.box > 0:
+            raise InputError(f"the box must be above 0, not {self.box}")
+
+    def contains(self, points: Array) -> bool:
+        return super().contains(points) and bool(np.abs(points).max() <= self.box * (1 + BOUNDARY_TOLERANCE))
+
+    def support(self, direction: Array, near: Array) -> float:
+        plain = super().support(direction, near)
+        if not (plain > 0 and near.any() and self.box < math.inf):
+            return plain
+        # Any share of the direction may be charged to the box. A projection's multiplier is the best share.
+        reach = float(np.linalg.norm(near) / np.linalg.norm(direction))
+        share = self._intersect(matrices(near + reach * direction))[1].ravel() / reach
+        return min(plain, super().support(direction - share, near) + self.box * float(np.abs(share).sum()))
+
+    def _project_matrices(self, stack: Array) -> Array:
+        projected = super()._project_matrices(stack)
+        for row in np.flatnonzero(np.abs(projected).max(axis=(1, 2)) > self.box):
+            projected[row] = self._intersect(stack[row])[0]
+        return projected
+
+    def _intersect(self, point: Array) -> tuple[Array, Array]:
+        """The projection and the box's multiplier, by Dykstra's method with momentum and restarts.
+
+        Projecting on one set and then the other is feasible, but not nearest.
+        """
+        tolerance = BOX_TOLERANCE * np.linalg.norm(point)
+        multiplier = ahead = np.zeros_like(point)
+        momentum = 1.0
+        for _ in range(_BOX_ITERATIONS):
+            in_ball = super()._project_matrices((point - ahead)[None])[0]
+            in_box = np.clip(ahead + in_ball, -self.box, self.box)
+            apart = in_ball - in_box
+            following = ahead + apart
+            if np.linalg.norm(apart) <= tolerance:
+                size = float(np.linalg.norm(in_box, "nuc"))
+                return (in_box * (self.radius / size) if size > self.radius else in_box), following
+            if np.vdot(apart, following - multiplier) < 0:
+                momentum = 1.0
+            previous, momentum = momentum, (1 + math.sqrt(1 + 4 * momentum**2)) / 2
+            multiplier, ahead = following, following + (previous - 1) / momentum * (following - multiplier)
+        raise InputError(
+            f"the projection on ball and box did not reach its tolerance from a point of norm "
+            f"{np.linalg.norm(point):.3g}, with radius {self.radius:.3g}: lower the step, or widen the box"
+        )
 
 
 BALLS: dict[str, type[Ball]] = {"l1": L1Ball, "nuclear": NuclearBall}
