@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Literal
 
 import numpy as np
 
-from solvers.methods import METHODS, Operators
+from solvers.kernels.paths import Update, plain_iterations, plain_operators, stretches
+from solvers.kernels.stretch import Stretch
+from solvers.methods import METHODS
 from solvers.problem import Array, InputError, Problem
 from solvers.problem.arrays import count, positive, squared_rows
 
@@ -42,12 +43,13 @@ class Trace:
         return len(self.moves)
 
 
-def iterates(problem: Problem, method: str, step: float) -> Iterator[Array]:
-    """Θ¹, Θ², … without end, each a new (m, d) array."""
-    if method not in METHODS:
-        raise InputError(f"unknown method {method!r}: use one of {', '.join(METHODS)}")
-    ops = Operators(problem.network.W.__matmul__, problem.gradients, problem.ball.project_rows)
-    return METHODS[method].update(ops, problem.theta0, positive("the step", step))
+def iterates(problem: Problem, method: str, step: float, iterations: int | None = None) -> Iterator[Array]:
+    """Θ¹, Θ², …, each a new (m, d) array. A count gives those of `solve`, at its speed; without one they never end."""
+    update, step = _update(method), positive("the step", step)
+    if iterations is None:
+        return update(plain_operators(problem), problem.theta0, step)
+    run = stretches(problem, update, step, count("iterations", iterations, least=0))
+    return (stretch.iterate(index, problem.dim) for stretch in run for index in range(len(stretch.stacks)))
 
 
 def iteration_budget(problem: Problem) -> int:
@@ -67,25 +69,58 @@ def solve(
 
     `progress` is called with the iterations done and their limit.
     """
+    update, step = _update(method), positive("the step", step)
     limit = iteration_budget(problem) if iterations is None else count("iterations", iterations, least=0)
-    theta, change = problem.theta0, np.zeros_like(problem.theta0)
-    errors = [squared_rows(theta - problem.theta_star)]
+    short = plain_iterations(problem, update)
+    # Most runs on small data end before a compiler would have loaded. One that does not starts again, compiled.
+    lengths = [int(short), limit] if iterations is None and _WINDOW < short < limit else [limit]
+    for length in lengths:
+        with np.errstate(over="ignore", invalid="ignore"):
+            run = stretches(problem, update, step, length)
+            trace = _follow(problem, method, step, run, limit, iterations is None, progress)
+        if trace:
+            return trace
+    return Trace(method, step, np.array([_start_error(problem)]), np.empty(0), problem.theta0, "out-of-iterations")
+
+
+def _follow(
+    problem: Problem,
+    method: str,
+    step: float,
+    run: Iterator[Stretch],
+    limit: int,
+    may_stop: bool,
+    progress: Callable[[int, int], None] | None,
+) -> Trace | None:
+    """The trace of `run`, or None if it ends before `limit` with no reason to stop."""
+    errors = [_start_error(problem)]
     moves: list[float] = []
-    status: Status = "out-of-iterations"
-    with np.errstate(over="ignore", invalid="ignore"):
-        for following in islice(iterates(problem, method, step), limit):
-            theta, change, earlier = following, following - theta, change
-            errors.append(squared_rows(theta - problem.theta_star))
-            moves.append(squared_rows(change))
-            if not math.isfinite(errors[-1]):
+    for stretch in run:
+        if progress:
+            progress(len(moves) + len(stretch.measures), limit)
+        for index, (error, move, turn, size) in enumerate(stretch.measures):
+            errors.append(error)
+            moves.append(move)
+            if not math.isfinite(error):
                 raise InputError(f"the run overflowed with step {step:g}: lower it, or rescale the data")
-            turn = float(np.vdot(change, earlier)) / len(theta)
-            status = _status(moves, turn, squared_rows(theta))
-            if progress:
-                progress(len(moves), limit)
-            if iterations is None and _is_final(status, moves):
-                break
-    return Trace(method, float(step), np.array(errors), np.array(moves), theta, status)
+            if may_stop or len(moves) == limit:
+                status = _status(moves, turn, size)
+                if len(moves) == limit or _is_final(status, moves):
+                    theta = stretch.iterate(index, problem.dim)
+                    return Trace(method, step, np.array(errors), np.array(moves), theta, status)
+    return None
+
+
+def _update(method: str) -> Update:
+    if method not in METHODS:
+        raise InputError(f"unknown method {method!r}: use one of {', '.join(METHODS)}")
+    return METHODS[method].update
+
+
+def _start_error(problem: Problem) -> float:
+    if problem.theta0.any():
+        return squared_rows(problem.theta0 - problem.theta_star)
+    return squared_rows(problem.theta_star[None])
 
 
 def _status(moves: list[float], turn: float, size: float) -> Status:

@@ -1,0 +1,80 @@
+"""The compiled loop for the ℓ1 ball, run on the columns that screening cannot rule out.
+
+Costs are counted in columns: a full pass and an iteration on every column each cost d. They decide
+only how much is read, never what an iterate is.
+"""
+
+from collections.abc import Iterator
+
+from solvers.kernels.design import frozen
+from solvers.kernels.screening import EVERYTHING, Demand, Survey
+from solvers.kernels.stretch import Stretch
+from solvers.kernels.working import Rule, Working
+from solvers.problem import Array, Problem
+
+_REFIT_SECONDS = 1e-4
+"""What Python spends on a change of columns."""
+
+_GATHER = 16
+"""Copying a column out of X fetches a cache line for each entry."""
+
+_COPY_ENTRIES = 2**21
+"""The working columns may take a twelfth of X, or up to half of it within this size."""
+
+
+def run(problem: Problem, W: Array, mixes: tuple[bool, bool, bool], step: float, iterations: int) -> Iterator[Stretch]:
+    """Screen while that pays. When it does not, read every column for a spell, twice as long each time."""
+    rule = Rule(frozen(W), *mixes, step * problem.agents / problem.rows, float(problem.ball.radius))
+    working = Working(problem, rule, iterations)
+    survey = Survey(working.design, rule.W, rule.a_mixes, rule.scale)
+    most = min(problem.dim // 2, max(problem.dim // 12, _COPY_ENTRIES // problem.rows))
+    refit = _REFIT_SECONDS / working.column_seconds
+    until = spell = int(4 * refit / problem.dim)
+    while working.left:
+        if working.done >= until and not working.design.gram:
+            if 2 * len(used := working.used()) <= most:
+                working.keep(used)
+                yield from _screened(working, survey, most, refit)
+                if not working.left:
+                    return
+                working.widen()
+            spell = 2 * spell + 1
+            until = working.done + spell
+        yield working.advance(EVERYTHING, until - working.done if until > working.done else working.left)[0]
+
+
+def _screened(working: Working, survey: Survey, most: int, refit: float) -> Iterator[Stretch]:
+    """Iterate on at most `most` columns, until that has lately cost more than reading all would."""
+    dim, screen = working.dim, survey.closed()
+    credit = allowance = 4 * dim + 10 * refit
+    patience, since_pass, surveyed = dim + 4 * refit, float("inf"), -1
+    while working.left and credit > 0:
+        stretch, demand = working.advance(screen, working.left)
+        made = len(stretch.stacks)
+        cost: float = (made + (demand is not None)) * working.width
+        credit, since_pass = min(credit + made * dim - cost, allowance), since_pass + cost
+        if made:
+            yield stretch
+        if demand is None:
+            if since_pass > patience:
+                # A new pass lets go of the columns that only an old, loose bound brought in.
+                screen, patience, since_pass = survey.closed(), 2 * patience, float("inf")
+            continue
+        assert working.columns is not None
+        if surveyed < working.done:
+            affordable = min((patience - since_pass) / _GATHER, most - working.width)
+            found = survey.screen(demand, working.columns, affordable)
+            if found is None:
+                survey.renew(working.residual)
+                working.keep(working.used())
+                surveyed, since_pass, credit = working.done, 0.0, credit - dim
+        if surveyed == working.done:
+            # Few columns give too low a threshold, so the strongest come first, and raise it.
+            threshold = max(demand.threshold, survey.level(2 * working.width))
+            found = survey.screen(Demand(1.0, 0.0, threshold), working.columns, most - working.width)
+        if found is None:
+            return
+        screen, extra = found
+        working.admit(extra)
+        cost = refit + _GATHER * len(extra)
+        credit, since_pass = credit - cost, since_pass + cost

@@ -1,0 +1,54 @@
+"""Which code runs a method. The choice rests on sizes alone, never on a clock or a cache, so a run repeats exactly."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from solvers import methods
+from solvers.kernels.stretch import Stretch, measured
+from solvers.methods import Operators
+from solvers.problem import Array, L1Ball, Problem
+
+Update = Callable[[Operators, Array, float], Iterator[Array]]
+
+_MIXES: dict[Update, tuple[bool, bool, bool] | None] = {
+    methods.dgd2: (True, True, True),
+    methods.cta: (False, True, False),
+    methods.atc: (True, False, False),
+    methods.pgd: (True, True, True),
+    methods.tracking: None,
+}
+"""Which of A, B and C mix in Θ⁺ = Π(A(BΘ − α∇(CΘ))). Any other update runs as it is written."""
+
+_WORTH_SECONDS = 0.1
+"""A run that NumPy ends sooner than this never loads the compiler."""
+
+
+def plain_operators(problem: Problem) -> Operators:
+    """The problem's own operators, in NumPy."""
+    return Operators(problem.network.W.__matmul__, problem.gradients, problem.ball.project_rows)
+
+
+def plain_iterations(problem: Problem, update: Update) -> float:
+    """The longest run that is left to NumPy."""
+    if update not in _MIXES or type(problem.ball) is not L1Ball or problem.sparse:
+        return np.inf
+    agents = problem.agents
+    seconds = 1e-9 * (3e4 + 3e3 * agents + 0.5 * problem.X.size + (15 + 0.05 * agents) * problem.theta0.size)
+    return _WORTH_SECONDS // seconds
+
+
+def stretches(problem: Problem, update: Update, step: float, iterations: int) -> Iterator[Stretch]:
+    """Exactly `iterations` iterates of `update`, by the quickest path."""
+    operators = plain_operators(problem)
+    if iterations > plain_iterations(problem, update):
+        from solvers.kernels.fused import run
+        from solvers.kernels.operators import compiled_operators
+
+        if mixes := _MIXES[update]:
+            # Projected gradient is DGD² on a perfect network, whose W is one row repeated.
+            W = np.full((1, problem.agents), 1 / problem.agents) if update is methods.pgd else problem.network.W
+            return run(problem, W, mixes, step, iterations)
+        operators = compiled_operators(problem)
+    return measured(islice(update(operators, problem.theta0, step), iterations), problem.theta0, problem.theta_star)
