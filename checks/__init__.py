@@ -7,13 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from checks.agents import run_agents
     from checks.inputs.build import load_problem
     from checks.result import Result
+    from checks.sweep import run_sweep
     from checks.verdicts.check import check
 
-__all__ = ["Result", "check", "load_problem"]
+__all__ = ["Result", "check", "load_problem", "run_agents", "run_sweep"]
 
-_HOMES = {"Result": "checks.result", "check": "checks.verdicts.check", "load_problem": "checks.inputs.build"}
+_HOMES = {
+    "Result": "checks.result",
+    "check": "checks.verdicts.check",
+    "load_problem": "checks.inputs.build",
+    "run_agents": "checks.agents",
+    "run_sweep": "checks.sweep",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,0 +1,119 @@
+"""The report of `sweep`."""
+
+from collections import Counter
+from functools import partial
+
+import pandas as pd
+
+from reports.document import Document, Plot, Table
+from reports.grids import VERDICTS, describe, draw_floors, draw_map, map_axes
+from reports.stored import Record
+
+_TERMINAL_ROWS = 60
+_LISTED_FAILURES = 5
+
+
+def view(record: Record) -> Document:
+    """Verdict counts, the observed floor with its spread, each bound beside it, and the exponents."""
+    runs, axes, seeds = record["runs"], record["axes"], record["seeds"]
+    tables = [
+        _table("summary", "Observed squared error and rate: medians over seeds, 10% to 90%", _observed(record)),
+        _table("verdicts", "Each bound: runs by verdict, and medians where it applies", _verdicts(record)),
+    ]
+    notes = []
+    if record["exponents"]:
+        tables.append(_table("exponents", "Exponents p in floor ∝ (setting)^p", _exponents(record)))
+        notes.append(
+            "Exponents: fitted is the mean over seeds of the observed floor's log-log slope, with its 95% interval. "
+            "Predicted is the slope of the model's statistical order, and bound that of the theorem's floor, "
+            "given only if the theorem applies to every run of the fit."
+        )
+    tables.append(Table("results", "Every run", pd.DataFrame(runs), on_terminal=False))
+    plots = [
+        Plot(f"floor-{axis}", f"The floor against {axis}", partial(draw_floors, record, axis))
+        for axis, values in axes.items()
+        if len(values) > 1
+    ]
+    if pair := map_axes(record):
+        plots.insert(0, Plot("map", "Where each bound applies", partial(draw_map, record, *pair)))
+    first = runs[0]
+    notes.append(f"Fixed settings: {describe(record['settings']) or 'the defaults'}.")
+    if "theorem" not in first:
+        notes.append(f"The verdict of a run is that of {record['settings'].get('theorem', 'theorem2')}.")
+    if record["reused"]:
+        notes.append(f"{record['reused']} of the runs were found stored, with the same settings, data and code.")
+    counts = Counter(run["verdict"] for run in runs)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    shape = " × ".join([*(f"{len(values)} {name}" for name, values in axes.items()), f"{len(seeds)} seed"])
+    return Document(
+        f"Sweep over {shape}{'s' * (len(seeds) > 1)}: {tally}",
+        tuple(_warnings(record)),
+        tuple(tables),
+        tuple(plots),
+        tuple(notes),
+    )
+
+
+def _table(name: str, title: str, frame: pd.DataFrame) -> Table:
+    return Table(name, title, frame, on_terminal=len(frame) <= _TERMINAL_ROWS)
+
+
+def _warnings(record: Record) -> list[str]:
+    runs, lines = record["runs"], []
+
+    def place(run: Record) -> str:
+        return describe({name: run[name] for name in (*record["axes"], "seed")})
+
+    for column in (name for name in runs[0] if name.endswith(".verdict")):
+        if broken := [run for run in runs if run[column] == "violated"]:
+            bound = column.removesuffix(".verdict")
+            lines.append(f"{bound} is violated in {len(broken)} of the runs, first at {place(broken[0])}.")
+    reasons: dict[str, list[Record]] = {}
+    for run in runs:
+        if run["failure"]:
+            reasons.setdefault(run["failure"], []).append(run)
+    for reason, failed in list(reasons.items())[:_LISTED_FAILURES]:
+        lines.append(f"{len(failed)} failed, first at {place(failed[0])}: {reason}")
+    if unsettled := sum(run["observed_floor"] is None and not run["failure"] for run in runs):
+        lines.append(f"{unsettled} of the runs ended before they showed a floor, and are in no median of it.")
+    if oscillating := sum(run["status"] == "oscillating" for run in runs):
+        lines.append(f"{oscillating} of the runs oscillate, which calls for a smaller step.")
+    return lines
+
+
+def _observed(record: Record) -> pd.DataFrame:
+    return pd.DataFrame(
+        entry["point"]
+        | {
+            "runs": sum(entry["verdicts"].values()),
+            "floor": entry["observed_floor"]["median"],
+            "10%": entry["observed_floor"]["q10"],
+            "90%": entry["observed_floor"]["q90"],
+            "rate": entry["observed_rate"]["median"],
+            "iterations run": entry["iterations"]["median"],
+        }
+        for entry in record["summary"]
+    )
+
+
+def _verdicts(record: Record) -> pd.DataFrame:
+    frame = pd.DataFrame(
+        entry["point"]
+        | {"bound": name}
+        | {verdict: bound["verdicts"].get(verdict, 0) for verdict in VERDICTS}
+        | {key: bound[key]["median"] for key in ("rate", "floor")}
+        | {"floor/observed": bound["looseness"]["median"]}
+        for entry in record["summary"]
+        for name, bound in entry["bounds"].items()
+    )
+    return frame if frame["failed"].any() else frame.drop(columns="failed")
+
+
+def _exponents(record: Record) -> pd.DataFrame:
+    frame = pd.DataFrame(
+        {"setting": fit["axis"], "at": describe(fit["at"])}
+        | {key: fit[key] for key in ("fitted", "low", "high", "predicted", "bound", "points")}
+        | {"seeds": fit["seed_count"]}
+        for fit in record["exponents"]
+    )
+    return frame if len(record["axes"]) > 1 else frame.drop(columns="at")
