@@ -3,6 +3,19 @@
 from bounds.assessment import Assessment, assess
 from bounds.catalog import THEOREMS, predict
 from bounds.constants import Constant
+from bounds.formula import Condition, Theorem
+from bounds.lemmas import Lemma
 from bounds.prediction import Prediction, Premise
 
-__all__ = ["THEOREMS", "Assessment", "Constant", "Prediction", "Premise", "assess", "predict"]
+__all__ = [
+    "THEOREMS",
+    "Assessment",
+    "Condition",
+    "Constant",
+    "Lemma",
+    "Prediction",
+    "Premise",
+    "Theorem",
+    "assess",
+    "predict",
+]

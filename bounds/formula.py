@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -20,8 +20,9 @@ _GRID = 512
 
 @cache
 def _compiled(expression: sympy.Expr) -> tuple[tuple[str, ...], Callable[..., Any]]:
-    arguments = sorted(expression.free_symbols, key=str)
-    functions = {"sqrt": np.sqrt, "log": np.log, "exp": np.exp}
+    arguments = sorted(sympy.sympify(expression, strict=True).free_symbols, key=str)
+    functions: dict[str, Any] = {"sqrt": np.sqrt, "log": np.log, "exp": np.exp}
+    functions |= {"max": lambda *terms: reduce(np.maximum, terms), "min": lambda *terms: reduce(np.minimum, terms)}
     return tuple(map(str, arguments)), sympy.lambdify(arguments, expression, [functions, "math"])
 
 
@@ -53,6 +54,10 @@ class Condition:
     left: sympy.Expr
     right: sympy.Expr
     relation: Literal["<=", "<", "="] = "<="
+
+    def __post_init__(self) -> None:
+        if self.relation not in ("<=", "<", "="):
+            raise InputError(f"the relation of {self.name} must be '<=', '<' or '=', not {self.relation!r}")
 
     @property
     def constants(self) -> set[str]:

@@ -8,16 +8,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from checks.agents import run_agents
+    from checks.errata import check_errata
+    from checks.falsify import find_counterexample
     from checks.inputs.build import load_problem
+    from checks.lemmas import follow_proof
     from checks.result import Result
     from checks.sweep import run_sweep
     from checks.verdicts.check import check
 
-__all__ = ["Result", "check", "load_problem", "run_agents", "run_sweep"]
+__all__ = [
+    "Result",
+    "check",
+    "check_errata",
+    "find_counterexample",
+    "follow_proof",
+    "load_problem",
+    "run_agents",
+    "run_sweep",
+]
 
 _HOMES = {
     "Result": "checks.result",
     "check": "checks.verdicts.check",
+    "check_errata": "checks.errata",
+    "find_counterexample": "checks.falsify",
+    "follow_proof": "checks.lemmas",
     "load_problem": "checks.inputs.build",
     "run_agents": "checks.agents",
     "run_sweep": "checks.sweep",

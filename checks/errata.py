@@ -17,7 +17,7 @@ class ErrataSettings(OutputSettings):
     only: str | None = Field(None, description="The id of one erratum.  [default: all]")
 
 
-def errata(only: str | None = None) -> "Result":
+def check_errata(only: str | None = None) -> "Result":
     """Run the counterexample of every erratum, or of one. It has `failed` unless each behaves as stated."""
     from checks.proofs.errata import describe
     from checks.result import Result
@@ -30,7 +30,7 @@ def errata(only: str | None = None) -> "Result":
 @command("errata", ErrataSettings)
 def main(settings: ErrataSettings) -> "Result":
     """Which printed statements are false, and on what instance?"""
-    return errata(settings.only)
+    return check_errata(settings.only)
 
 
 if __name__ == "__main__":

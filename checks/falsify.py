@@ -48,7 +48,7 @@ class FalsifySettings(OutputSettings, SearchSettings):
         return [word.removeprefix("--name=") for word in super().options()]
 
 
-def falsify(
+def find_counterexample(
     statement: "str | Lemma | Theorem | None" = None, *, progress: Progress = silent, **settings: Any
 ) -> "Result":
     """Search small cases for one that breaks a named statement, or a `Lemma` or `Theorem` of your own.

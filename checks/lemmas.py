@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from checks.cli import command
-from checks.inputs.problem_settings import ProblemSettings
-from checks.inputs.settings import OutputSettings, RunSettings
+from checks.inputs.settings import OutputSettings
 from checks.progress import Progress, progress_bar, silent
+from checks.verdicts.command import CheckSettings
 
 if TYPE_CHECKING:
     from bounds.formula import Theorem
@@ -17,15 +17,14 @@ if TYPE_CHECKING:
     from solvers import Problem
 
 
-class LemmasSettings(OutputSettings, RunSettings, ProblemSettings):
+class LemmasSettings(OutputSettings, CheckSettings):
     """The settings of `lemmas`."""
 
     theorem: Literal["theorem2", "theorem3"] = Field("theorem2", description="The proof to follow.")
-    certificate_dim: int | None = Field(None, ge=0, description="The largest d at which τ is certified.")
     require: Literal["verified"] | None = Field(None, description="Exit with 1 unless every step has this verdict.")
 
 
-def lemmas(
+def follow_proof(
     problem: "Problem",
     theorem: str = "theorem2",
     *,
@@ -39,6 +38,7 @@ def lemmas(
     """Follow one run through the proof of a theorem, and through `extra` lemmas or bounds of your own.
 
     The constants, the step and the rounds are those of `checks.check` with the same arguments.
+    An extra statement about another method is held against a run of that method, with the same step.
     """
     from bounds import assess
     from bounds.estimation.bracket import CERTIFICATE_DIM
@@ -62,7 +62,7 @@ def main(settings: LemmasSettings) -> "Result":
     from checks.inputs.build import build_problem
 
     with progress_bar() as progress:
-        result = lemmas(
+        result = follow_proof(
             build_problem(settings),
             settings.theorem,
             step=settings.step,

@@ -161,12 +161,8 @@ def transcription(case):
     }
 
 
-def check_values(lemma):
-    instance, expected = example()
-    for side, value in zip(lemma.sides(instance), expected[lemma.name], strict=True):
-        assert np.allclose(side.ravel(), value, rtol=1e-10, atol=0)
-
-
 @pytest.mark.parametrize("name", [*LEMMAS, *PRINTED])
 def test_both_sides(name):
-    check_values((LEMMAS | PRINTED)[name])
+    instance, expected = example()
+    for side, value in zip((LEMMAS | PRINTED)[name].sides(instance), expected[name], strict=True):
+        assert np.allclose(side.ravel(), value, rtol=1e-10, atol=0)

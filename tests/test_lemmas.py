@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, target
 from hypothesis import strategies as st
 
-from bounds.lemmas import LEMMAS, PRINTED, Lemma
+import checks
+from bounds.lemmas import LEMMAS, PRINTED, Case, Lemma
 from bounds.lemmas.case import least_tau
 from checks.proofs.cases import NORMS, SCALARS, Space
 from checks.proofs.running import instance_for, run
@@ -56,6 +57,41 @@ def test_holds(family, data):
 def test_facts_about_each_norm(norm, data):
     family = [LEMMAS[name] for name in ("cone-inequality", "cone-squared", "decomposability", "holder")]
     examine(family, data.draw(cases(family[0].premises, (norm,))))
+
+
+@pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
+@given(data=st.data())
+def test_the_verdict_on_the_same_cases_is_never_violated(theorem, data):
+    """Here the constants are measured and the run is the solver's, as they are for a user."""
+    case = data.draw(cases(LEMMAS[theorem].premises, ("l1", "nuclear")))
+    given = {"Sigma": case.Sigma, "theta0": case.theta0}
+    problem = Problem.from_arrays(case.X, case.y, case.W, case.theta_star, case.regularizer, **given)
+    assert not checks.check(problem, theorem, step=case.step, iterations=case.iterations).failed
+
+
+def plain_case(theta_star, theta1, **changes):
+    """Two agents with Ĥᵢ = Σ = I and gᵢ = ±e₁/10, who start near θ*/2."""
+    dim = len(theta_star)
+    X, eye, target = np.array([dim**0.5 * np.eye(dim)] * 2), np.eye(dim), np.array(theta_star, dtype=float)
+    y = X @ target + np.outer([0.1, -0.1], eye[0]) * dim**0.5
+    start, W = np.outer([0.4, 0.6], target), np.array([[0.7, 0.3], [0.3, 0.7]])
+    return replace(Case(X, y, W, target, eye, eye, start, np.array([theta1] * 2), step=0.3), **changes)
+
+
+ATTAINED = {
+    # Inside the ball the projection does nothing, and loses nothing.
+    **dict.fromkeys(("lemma2", "cta-projection"), plain_case([2, 1], [0, 0], iterations=3)),
+    # Two agents have ω = ρ, and these errors lie along the gradients.
+    **dict.fromkeys(("omega", "holder"), plain_case([2, 1], [-1.0, 1])),
+}
+
+
+@pytest.mark.parametrize("name", ATTAINED)
+def test_is_attained(name):
+    """A search cannot object to a statement that has been weakened, but a case of equality can."""
+    left, right = LEMMAS[name].sides(instance_for(LEMMAS[name], ATTAINED[name]))
+    assert left.min() > 0
+    np.testing.assert_allclose(left, right, rtol=1e-12)
 
 
 @pytest.mark.parametrize("theorem", ["theorem2-sharp", "theorem3"])

@@ -72,18 +72,14 @@ def test_the_step_limits():
     assert is_nonnegative((1 - s.rho) / 2 - 8 * limit * (s.L + s.eta), region)
 
 
-def check_sum(proof):
+@pytest.mark.parametrize(("name", "region"), [("theorem2", REGION2), ("theorem3", REGION3)])
+def test_the_steps_add_up_to_the_recursion(name, region):
+    proof = PROOFS[name]
     # Theorem 3's proof splits each error into its mean and the rest.
     parts = {q.error: q.x + q.y, q.error_next: q.x_next + q.y_next} if proof.recursion.method == "cta" else {}
     divisor = sympy.denom(proof.rate)
     total = sum(weight * divisor * lemma.slack for lemma, weight in proof.steps)
     assert is_zero((total - divisor * proof.recursion.slack).xreplace(parts))
-
-
-@pytest.mark.parametrize(("name", "region"), [("theorem2", REGION2), ("theorem3", REGION3)])
-def test_the_steps_add_up_to_the_recursion(name, region):
-    proof = PROOFS[name]
-    check_sum(proof)
     assert all(is_nonnegative(weight, region) for _, weight in proof.steps)
     assert all(set(lemma.premises) <= set(proof.recursion.premises) for lemma, _ in proof.steps)
 

@@ -105,7 +105,7 @@ class Case:
 def relative_eigenvalues(forms: Array, base: Array) -> Array:
     """The eigenvalues of each symmetric form relative to a positive definite one, ascending."""
     whiten = np.linalg.inv(np.linalg.cholesky(base))
-    return np.linalg.eigvalsh(whiten @ forms @ whiten.T)
+    return np.asarray(np.linalg.eigvalsh(whiten @ forms @ whiten.T), dtype=np.float64)
 
 
 def spectra(Sigma: Array, Sigma_prime: Array, gamma_g1: float) -> dict[str, float]:

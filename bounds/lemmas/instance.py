@@ -9,7 +9,7 @@ import numpy as np
 
 from bounds.estimation.measured import reference_gradients
 from bounds.lemmas.quantities import QUANTITIES
-from solvers.problem import Array, Ball, Problem
+from solvers.problem import Array, Ball, InputError, Problem
 
 Operator = Callable[[Array], Array]
 
@@ -78,6 +78,8 @@ class Instance(Mapping[str, Any]):
         return cls(problem.ball, A, problem.theta_star, g, hessian, sigma, sigma, known, problem.theta0[None])
 
     def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise InputError(f"{name!r} is neither a constant nor a quantity: use one of {', '.join(self)}")
         if name not in self._values:
             self._values[name] = QUANTITIES[name].measure(self)
         return self._values[name]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 import sympy
@@ -10,12 +10,16 @@ import sympy
 from bounds.formula import Condition, Theorem, evaluate, names
 from bounds.lemmas import quantities as q
 from bounds.lemmas.instance import Instance
-from solvers.problem import Array
+from solvers.problem import Array, InputError
 
-Side = sympy.Expr | Callable[[Instance], Any]
+Side: TypeAlias = sympy.Expr | float | Callable[[Instance], Any]
 
 _TOLERANCE = 1e-9
 """The share of the two sides that is forgiven, beside what a disturbance of the instance can move."""
+
+
+def _is_function(side: Side) -> TypeGuard[Callable[[Instance], Any]]:
+    return callable(side) and not isinstance(side, sympy.Basic)
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,10 @@ class Lemma:
         envelope = theorem.rate**q.t * q.start_error + theorem.floor
         return cls(theorem.name, theorem.title, q.error_next, envelope, theorem.premises, theorem.method)
 
+    def __post_init__(self) -> None:
+        if self.relation not in ("<=", "="):
+            raise InputError(f"the relation of {self.name} must be '<=' or '=', not {self.relation!r}")
+
     @property
     def slack(self) -> sympy.Expr:
         """right − left, of a lemma written in SymPy."""
@@ -73,17 +81,16 @@ class Lemma:
     @property
     def symbols(self) -> set[str] | None:
         """The names in its two sides, or None if one is a function."""
-        written = isinstance(self.left, sympy.Expr) and isinstance(self.right, sympy.Expr)
-        return names(self.left, self.right) if written else None
+        return None if _is_function(self.left) or _is_function(self.right) else names(self.left, self.right)
 
     def unmet(self, instance: Instance) -> list[Condition]:
         """The premises that fail."""
-        return [premise for premise in self.premises if not premise.holds(instance)]
+        return [premise for premise in self.premises if not np.all(premise.holds(instance))]
 
     def sides(self, instance: Instance) -> tuple[Array, Array]:
         """left and right, with one value for each pair of points on the last axis."""
         left, right = (
-            np.asarray(evaluate(side, instance) if isinstance(side, sympy.Expr) else side(instance), dtype=float)
+            np.asarray(side(instance) if _is_function(side) else evaluate(side, instance), dtype=np.float64)
             for side in (self.left, self.right)
         )
         zeros = np.zeros(np.broadcast_shapes(left.shape, right.shape, (len(instance.points) - 1,)))

@@ -157,7 +157,7 @@ def _covariances(genes: Genes, limits: _Limits) -> tuple[Array, Array]:
 
 def _design(
     genes: Genes, Sigma: Array, prime: Array, limits: _Limits, regularizer: str, scale: float
-) -> tuple[Array, dict[str, float]]:
+) -> tuple[Array, dict[str, Any]]:
     """X with the γ and τ that it meets. Each γ is a share of the one that would need no τ."""
     dim, values = len(Sigma), limits.values
     root = _function_of(Sigma, np.sqrt)

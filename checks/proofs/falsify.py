@@ -32,7 +32,8 @@ def resolve(statement: str | Lemma | Theorem, repaired: bool = False) -> Lemma:
 
     if statement in [erratum.id for erratum in ERRATA]:
         raise InputError(f"{statement} is about a probability, which no one instance can break: see `dgd2 errata`")
-    raise InputError(f"unknown statement {statement!r}. Printed: {', '.join(PRINTED)}. True: {', '.join(LEMMAS)}")
+    known = f"False as printed: {', '.join(PRINTED)}. Claimed to hold: {', '.join(LEMMAS)}"
+    raise InputError(f"unknown statement {statement!r}. {known}")
 
 
 def search(lemma: Lemma, space: Space, trials: int, seed: int, save: Path | None, progress: Progress) -> dict[str, Any]:
@@ -85,6 +86,7 @@ def _describe(lemma: Lemma, case: Case) -> dict[str, Any]:
         "iteration": found.iteration,
         "premises": [premise.statement for premise in lemma.premises],
         "repair": REPAIRS[lemma.name] if lemma is PRINTED.get(lemma.name) else None,
+        "built_in": lemma is (LEMMAS | PRINTED).get(lemma.name),
         "constants": constants,
         "case": {
             "agents": len(case.W),

@@ -1,6 +1,7 @@
 """One real run, followed through every step of a proof."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import islice
@@ -31,9 +32,9 @@ def follow(
     """The content of a `lemmas` result."""
     problem, proof, method = assessment.problem, PROOFS[theorem], FORMS[theorem][0].method
     lemmas = [_as_lemma(each) for each in (*proof.lemmas, *FORMS[theorem], *general.LEMMAS, *extra)]
-    for lemma in lemmas[len(lemmas) - len(extra) :]:
-        if lemma.method not in (None, method):
-            raise InputError(f"{lemma.name} is about the method {lemma.method}, but {theorem} runs {method}")
+    name, uses = Counter(lemma.name for lemma in lemmas).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"two statements are named {name!r}: give yours a name of its own")
     if iterations == 0:
         raise InputError("iterations is 0, but every step of a proof compares two iterates")
     # τ stands at its certificate. Without one, its witness gives ratios that prove nothing.
@@ -44,11 +45,15 @@ def follow(
 
     progress("Running", 0, None)
     trace = solve(problem, method, step=assessment.step, iterations=iterations)
-    found: list[list[Comparison]] = []
-    for block in _blocks(start, problem, method, trace.iterations):
-        found.append([lemma.compare(block) for lemma in lemmas])
-        progress("Following the proof", block.elapsed + len(block.points) - 1, trace.iterations)
-    steps = [_describe(*each) for each in zip(lemmas, standing, zip(*found, strict=True), strict=True)]
+    found: dict[str, list[Comparison]] = {lemma.name: [] for lemma in lemmas}
+    # The theorem's own method runs last, since its last points are those of the budget.
+    for runner in (*{lemma.method or method for lemma in lemmas} - {method}, method):
+        for block in _blocks(start, problem, runner, trace.iterations):
+            for lemma in lemmas:
+                if (lemma.method or method) == runner:
+                    found[lemma.name].append(lemma.compare(block))
+            progress("Following the proof", block.elapsed + len(block.points) - 1, trace.iterations)
+    steps = [_describe(*each) for each in zip(lemmas, standing, found.values(), strict=True)]
 
     seen = observe(trace, float(np.linalg.norm(problem.theta_star)))
     verdicts = {step["name"]: step["verdict"] for step in steps}
@@ -70,6 +75,8 @@ def _as_lemma(statement: Lemma | Theorem) -> Lemma:
     """An envelope that does not contract says nothing, so it is never counted as verified."""
     if isinstance(statement, Lemma):
         return statement
+    if not isinstance(statement, Theorem):
+        raise InputError(f"an extra statement must be a Lemma or a Theorem, not {type(statement).__name__}")
     contracts = Condition("rate", "λ < 1", statement.rate, Integer(1), "<")
     return replace(Lemma.of(statement), premises=(*statement.premises, contracts))
 

@@ -1,6 +1,7 @@
-"""A case as an .npz file. `--instance` reads the same file, and ignores what only a lemma needs."""
+"""A case as an .npz file that `--instance` reads too. What only a lemma needs is JSON, in the one entry `falsify`."""
 
 import io
+import json
 from dataclasses import fields
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from bounds.lemmas import Case
 from checks.inputs.files import reading
 from reports import OutputError
-from reports.folder import write_atomically
+from reports.folder import write_atomically, writing
 from solvers import InputError, Problem
 from solvers.problem.arrays import count, finite_array, positive
 from solvers.problem.covariance import Given
@@ -17,19 +18,20 @@ from solvers.problem.covariance import Given
 MAX_AGENTS, MAX_DIM, MAX_ITERATIONS = 12, 16, 10_000
 _MAX_BYTES = 2**20
 
-_NAMES = tuple(field.name for field in fields(Case))
+_INSTANCE = ("X", "y", "W", "theta_star", "Sigma", "theta0")
+_REST = tuple(field.name for field in fields(Case) if field.name not in _INSTANCE)
+_NUMBERS = _REST[_REST.index("norm_scale") :]
 
 
 def save(case: Case, name: str, path: Path) -> None:
     """Write a case and the name of the lemma that it breaks. Only an earlier case is ever replaced."""
     require_replaceable(path)
     content = io.BytesIO()
-    np.savez(content, lemma=name, **{key: getattr(case, key) for key in _NAMES})
-    try:
+    rest = {"lemma": name, **{key: np.asarray(getattr(case, key)).tolist() for key in _REST}}
+    np.savez(content, falsify=json.dumps(rest), **{key: getattr(case, key) for key in _INSTANCE})
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content.getvalue())
-    except OSError as error:
-        raise OutputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def require_replaceable(path: Path) -> None:
@@ -46,20 +48,20 @@ def load(path: Path) -> tuple[Case, str]:
     with reading(path, "an .npz case"), np.load(path, allow_pickle=False) as file:
         if sum(entry.file_size for entry in file.zip.infolist()) > _MAX_BYTES:
             raise InputError(f"{path} holds more than {_MAX_BYTES} bytes, which is too much for a case")
-        stored = {key: file[key] for key in file}
-    if missing := [key for key in ("lemma", *_NAMES) if key not in stored]:
+        stored = {**file, **json.loads(str(file.get("falsify", "{}")))}
+    if missing := [key for key in ("lemma", *_INSTANCE, *_REST) if key not in stored]:
         raise InputError(f"{path} is not a case saved by falsify: it lacks {', '.join(missing)}")
     X, regularizer = finite_array("X", stored["X"]), str(stored["regularizer"])
     if X.ndim != 3 or X.shape[0] > MAX_AGENTS or X.shape[2] > MAX_DIM:
         raise InputError(f"X in {path} must be (m, n, d) with m ≤ {MAX_AGENTS} and d ≤ {MAX_DIM}, not {X.shape}")
-    given = {key: stored[key] for key in ("y", "W", "theta_star", "Sigma", "theta0")}
+    given = {key: stored[key] for key in _INSTANCE[1:]}
     problem = Problem.from_arrays(X, regularizer=regularizer, **given)
     # The problem mends a W or Σ that is nearly right, and a replay must use what was checked.
     checked = {"W": problem.network.W, "Sigma": problem.covariance.dense()}
     checked["Sigma_prime"] = Given(problem.dim, finite_array("Sigma_prime", stored["Sigma_prime"])).dense()
     checked["theta1"] = finite_array("theta1", stored["theta1"], problem.theta0.shape)
     arrays = {key: finite_array(key, value) for key, value in given.items()} | checked
-    numbers = {key: float(finite_array(key, stored[key], ())) for key in _NAMES[_NAMES.index("norm_scale") :]}
+    numbers = {key: float(finite_array(key, stored[key], ())) for key in _NUMBERS}
     for key, value in numbers.items():
         if value < 0 or key in ("norm_scale", "step", "epsilon"):
             positive(key, value)

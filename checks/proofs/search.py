@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ _STARTS = 40
 _PATIENCE = 40
 _CONVINCING = 0.02
 """A violation is pushed to this margin if it can be, so that its first digits show it."""
+
+_AT_TARGET = {"distance0": 0.0, "disagreement0": 0.0}
+"""Every other climb starts its runs at θ*. From afar a tiny step makes any envelope tight, whatever its floor."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +66,17 @@ class Search:
     def explore(self, trials: int, progress: Progress = silent) -> Trial | None:
         """The first violation or, after `trials` cases, the tightest. None if no case met the premises."""
         best: Trial | None = None
+        pins = cycle(({}, _AT_TARGET) if self.lemma.method else ({},))
         while self.tried < trials and not (best and best.margin > 0):
             progress("Searching", self.tried, trials)
-            starts = []
+            starts, pinned = [], next(pins)
             for _ in range(min(_STARTS, trials - self.tried)):
-                if found := self.attempt(self.space.draw(self.rng)):
+                if found := self.attempt(self.space.draw(self.rng) | pinned):
                     starts.append(found)
                     if found.margin > 0:
                         return found
             if starts:
-                found = self.climb(self._choose(starts), trials, 0)
+                found = self.climb(self._choose(starts), trials, 0, pinned)
                 best = found if best is None or found.margin > best.margin else best
         return best
 
@@ -79,11 +84,11 @@ class Search:
         """The tightest start that has room to move. An exact equality is mostly a degenerate case."""
         return max(starts, key=lambda trial: (trial.margin < -1e-3, trial.margin))
 
-    def climb(self, trial: Trial, trials: int, goal: float) -> Trial:
+    def climb(self, trial: Trial, trials: int, goal: float, pinned: Genes) -> Trial:
         """Change a few genes at a time, until the margin passes `goal` or stops growing."""
         idle = 0
         while self.tried < trials and idle < _PATIENCE and trial.margin <= goal:
-            better = self.attempt(self._mutate(trial.genes), trial.margin - 1e-12)
+            better = self.attempt({**self._mutate(trial.genes), **pinned}, trial.margin - 1e-12)
             idle = 0 if better and better.margin > trial.margin + 1e-3 else idle + 1
             trial = better or trial
         return trial
@@ -100,7 +105,7 @@ class Search:
 
     def shrink(self, trial: Trial) -> Trial:
         """A plainer case that still fails clearly: fewer agents and features, more zeros, rounder genes."""
-        trial = self.climb(trial, self.tried + 200, _CONVINCING)
+        trial = self.climb(trial, self.tried + 200, _CONVINCING, {})
         least = min(trial.margin, _CONVINCING) / 2
         for _ in range(3):
             before = trial

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from reports.document import Document, Table
+from reports.markup import text
 from reports.stored import Record
 
 _NUMBERS = "id printed_left printed_right printed_holds repaired_left repaired_right repaired_holds".split()
@@ -32,7 +33,7 @@ def view(record: Record) -> Document:
 def numbers(entry: Record, form: str) -> str:
     """The two sides of the printed or the repaired form, with the sign that stands between them."""
     sign = "≤" if entry[f"{form}_holds"] else ">"
-    return f"{entry[f'{form}_left']:.5g} {sign} {entry[f'{form}_right']:.5g}"
+    return f"{text(entry[f'{form}_left'])} {sign} {text(entry[f'{form}_right'])}"
 
 
 def _story(entry: Record) -> str:

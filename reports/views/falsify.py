@@ -10,6 +10,7 @@ from reports.markup import text
 from reports.stored import Record
 
 _SHOWN = "agents dim regularizer norm_scale theta_star theta0 theta1 W Sigma Sigma_prime hessians gradients".split()
+_THEOREMS = {"dgd2": "theorem2", "cta": "theorem3"}
 
 
 def view(record: Record) -> Document:
@@ -45,9 +46,23 @@ def _summary(record: Record) -> list[str]:
         if not record["found"]:
             lines.append("A search that finds nothing is no proof: a larger or rarer case may still break it.")
     if record["saved"]:
-        lines.append(f"Saved. To replay it: dgd2 falsify --replay {shlex.quote(record['saved'])}")
+        lines += _saved(record)
     if record["found"] and record["repair"]:
         lines.append(f"This form is from the appendix as extracted. Its repair is {record['repair']}: add --repaired.")
+    elif record["repair"]:
+        lines.append(f"This form is known to be false. For a counterexample: dgd2 errata --only {record['name']}")
+    return lines
+
+
+def _saved(record: Record) -> list[str]:
+    path, case = shlex.quote(record["saved"]), record["case"]
+    python = f"checks.find_counterexample(statement, replay={record['saved']!r})"
+    lines = [f"Saved. To replay it: {f'dgd2 falsify --replay {path}' if record['built_in'] else python}"]
+    # `--instance` takes the problem from the file, but not the norm or the run, and it has no rescaled norm.
+    if record["method"] in _THEOREMS and case["norm_scale"] == 1:
+        run = f"--regularizer {case['regularizer']} --step {case['step']!r} --iterations {case['iterations']}"
+        theorem = _THEOREMS[record["method"]]
+        lines.append(f"To follow its run through the proof: dgd2 lemmas --theorem {theorem} --instance {path} {run}")
     return lines
 
 

@@ -62,8 +62,12 @@ def _faults(record: Record) -> list[str]:
 def _losses(record: Record) -> list[str]:
     budget = record["budget"]
     if not budget:
-        short = "The run is too short to show its floor, so no loss is traced. Raise --iterations."
-        return ["There is no floor above the run's to trace." if record["floor_reached"] else short]
+        recursion = next(step for step in record["steps"] if step["name"] == f"{record['theorem']}-recursion")
+        if recursion["verdict"] not in ("verified", "consistent"):
+            return [f"No loss is traced, since the one-step recursion is {recursion['verdict']} here."]
+        if not record["floor_reached"]:
+            return ["No loss is traced, since the run is too short to show its floor. Raise --iterations."]
+        return ["No loss is traced, since the bound has no floor above the run's."]
     rows = {row["name"]: row for row in budget["steps"]}
     whose, most = "The paper's" if budget["paper_floor"] else "The sharp form's", rows[budget["largest_share"]]
     size = f"{budget['looseness']:.3g} times the observed one" if budget["looseness"] else text(budget["floor"])
