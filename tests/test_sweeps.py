@@ -6,6 +6,7 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from socket import socket
 
 import numpy as np
 import pandas as pd
@@ -165,11 +166,14 @@ def test_a_run_has_one_blas_thread(sweep, monkeypatch):
         (["--vary=seed=1,2", "--seeds=2"], "does not go with"),
         (["--seeds=1000000000"], "above the limit"),
         (["--data=absent.csv"], "absent.csv"),
-        (["--workers=2", "--scheduler=127.0.0.1:1"], "does not go with"),
+        (["--workers=2", "--scheduler=127.0.0.1:8786"], "does not go with"),
         (["--scheduler="], "needs an address"),
+        (["--scheduler=127.0.0.1:99999"], "needs an address"),
+        (["--scheduler=127.0.0.1:8786"], 'pip install ".[dask]"'),
     ],
 )
-def test_bad_input_is_refused(refusal, options, message):
+def test_bad_input_is_refused(refusal, monkeypatch, options, message):
+    monkeypatch.setitem(sys.modules, "distributed", None)  # As without the extra, so nothing can connect.
     assert message in refusal("sweep", *options)
 
 
@@ -184,7 +188,7 @@ def test_summaries_match_values_worked_by_hand():
     runs = [
         {"samples": n, "seed": seed, "observed_floor": n ** -(seed + 1), "order": 1 / n, "floor": 7.0 + seed}
         | {"verdict": "not-applicable" if seed else "verified", "failure": None, "radius": 1}
-        | dict.fromkeys(["rows", "observed_rate", "iterations"])
+        | dict.fromkeys(["observed_rate", "iterations"])
         for n in (2, 4, 8)
         for seed in range(3)
     ]
@@ -251,7 +255,7 @@ def test_a_dask_cluster_that_loses_its_parts(unbroken, sweep, tmp_path, monkeypa
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=180)
         sockets = [s for process in (scheduler, *workers) for s in psutil.Process(process.pid).net_connections()]
-        assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+        assert {opened.laddr.ip for opened in sockets} == {"127.0.0.1"}
 
         def killing(process, after):
             return lambda stage, done, total: process.kill() if done == after else None
@@ -265,6 +269,10 @@ def test_a_dask_cluster_that_loses_its_parts(unbroken, sweep, tmp_path, monkeypa
         assert kept(tmp_path / "out") >= 24 + 2
 
 
-def test_a_missing_extra_names_its_install_command(refusal, monkeypatch):
-    monkeypatch.setitem(sys.modules, "distributed", None)
-    assert 'pip install ".[dask]"' in refusal("sweep", "--scheduler=127.0.0.1:1")
+def test_an_absent_scheduler_is_named(refusal, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        assert f"cannot reach the Dask scheduler at {address}" in refusal("sweep", "--scheduler", address)

@@ -1,8 +1,11 @@
 """Runs on a Dask cluster that the user has started. The client listens on no port."""
 
+import asyncio
+import logging
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -18,7 +21,8 @@ WORKER_SECONDS = 120
 def on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Job, Row], None, None]:
     """Each job with its row, as it finishes. The scheduler hands a lost worker's jobs to the others."""
     # Dask would complete a missing host, or an inproc:// address, by probing a public one.
-    if not re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[\w:.%]+\]):\d{1,5}", address):
+    parts = re.fullmatch(r"((tcp|tls)://)?([\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})", address)
+    if not (parts and 0 < int(parts["port"]) < 2**16):
         raise InputError(f"--scheduler needs an address such as tcp://127.0.0.1:8786, not {address!r}")
     distributed = import_extra("distributed", "dask")
     try:
@@ -33,7 +37,7 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Generator[tuple[Job, Row], 
         return run_job(job)
 
     finished: SimpleQueue[Any] = SimpleQueue()
-    with client:
+    with _quiet_reconnection(), client:
         try:
             futures = dict(zip(client.map(remote, jobs, pure=False), jobs, strict=True))
             for future in futures:
@@ -59,3 +63,18 @@ def _next_finished(finished: SimpleQueue[Any], client: Any) -> Any:
         except Empty:
             deserted = 0 if client.nthreads() else deserted + 1
     raise InputError(f"the Dask cluster has had no worker for {WORKER_SECONDS} s. Start one, and repeat the command")
+
+
+@contextmanager
+def _quiet_reconnection() -> Iterator[None]:
+    """Closing a client that is looking for its lost scheduler logs a traceback, which says nothing new."""
+
+    def informative(entry: logging.LogRecord) -> bool:
+        return not (entry.exc_info and isinstance(entry.exc_info[1], asyncio.CancelledError))
+
+    log = logging.getLogger("distributed.client")
+    log.addFilter(informative)
+    try:
+        yield
+    finally:
+        log.removeFilter(informative)

@@ -25,7 +25,7 @@ def summarize(grid: Grid, runs: Sequence[Row]) -> list[dict[str, Any]]:
         {
             "point": dict(zip(grid.axes, values, strict=True)),
             "verdicts": Counter(run["verdict"] for run in group),
-            **{name: _band(group, name) for name in ("rows", "observed_floor", "observed_rate", "iterations")},
+            **{name: _band(group, name) for name in ("observed_floor", "observed_rate", "iterations")},
             "floor": _band([run for run in group if run["verdict"] in _APPLIES], "floor"),
             "bounds": {name: _bound(group, name) for name in names if _concerns(group, name)},
         }
