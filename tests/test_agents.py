@@ -13,18 +13,28 @@ pytest.importorskip("mpi4py")
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
 pytestmark = pytest.mark.skipif(not MPIEXEC, reason="the mpich wheel is not installed")
 
-# Each process saves its own iterates, then all run the Python call for every method, and once with a faulty agent.
+# Each process saves its own iterates. Then all make the Python call, holding no other's rows while they iterate:
+# for every method, on unequal shards, and with a faulty agent.
 SCRIPT = """
-import json
+import gc, json
 from itertools import islice
 import numpy as np
 from mpi4py import MPI
-import checks
+import checks, solvers
 from checks.mpi.agent import Agent
 
 world = MPI.COMM_WORLD
 agent = Agent.of(checks.load_problem(instance="problem.npz", rounds=3), world.rank)
 np.savez(f"agent{world.rank}", **{m: list(islice(agent.iterates(world, m, 0.3), 25)) for m in ("dgd2", "cta")})
+del agent
+iterates = Agent.iterates
+
+def alone(self, *arguments):
+    held = [thing for thing in gc.get_objects() if type(thing) in (Agent, solvers.Problem)]
+    assert held == [self] and getattr(self.X.base, "size", 0) <= self.X.size, "more than one shard is held"
+    return iterates(self, *arguments)
+
+Agent.iterates = alone
 common = {"graph": "path", "rounds": 2, "step": 0.2, "iterations": 10}
 results = {m: checks.run_agents(method=m, **common) for m in ("dgd2", "cta", "atc", "tracking")}
 results["unequal"] = checks.run_agents(data="data.csv", response="y", **common)
