@@ -1,14 +1,23 @@
 """The `dgd2` program. Every module of this package that defines `main` is one of its commands."""
 
+import re
 from importlib import import_module
 from pkgutil import iter_modules
 
 import click
 
 import checks
+from checks.cli import HELP, Program
+
+_EPILOG = """\b
+Start with:
+  dgd2 theorem2                     a built-in example
+  dgd2 theorem2 --data my.csv --response y --out results
+  dgd2 theorem2 --help              every option
+"""
 
 
-class _Commands(click.Group):
+class _Commands(Program, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name for module in iter_modules(checks.__path__) if self.get_command(ctx, module.name)]
 
@@ -18,8 +27,15 @@ class _Commands(click.Group):
             return None
         return getattr(import_module(f"checks.{cmd_name}"), "main", None)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command's first sentence, whole: click would cut it at the line's end."""
+        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
+        texts = {name: " ".join(str(command.help).split()) for name, command in commands.items() if command}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, re.split(r"(?<=[.?]) ", text)[0]) for name, text in texts.items()])
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(cls=_Commands, context_settings=HELP, epilog=_EPILOG)
 @click.version_option(package_name="dgd2")
 def main() -> None:
     """Check the convergence theory of decentralized regression against real runs."""

@@ -1,5 +1,6 @@
 """Turns a settings class and a function into a command, with the exit statuses that all commands share."""
 
+import io
 import sys
 import types
 from collections.abc import Callable
@@ -9,18 +10,71 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_or
 import click
 from pydantic.fields import FieldInfo
 
-from checks.inputs.settings import OutputSettings
+from checks.inputs.model_settings import ModelSettings
+from checks.inputs.problem_settings import DataSettings, NetworkSettings, ProblemSettings
+from checks.inputs.settings import OutputSettings, RunSettings, Settings
 
 if TYPE_CHECKING:
     from checks.result import Result
 
 S = TypeVar("S", bound=OutputSettings)
 
+HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
+
+# An option stands under the first of these that has it. The rest are the command's own.
+_SECTIONS: dict[str, type[Settings]] = {
+    "Synthetic problem": ModelSettings,
+    "Data file": DataSettings,
+    "Network": NetworkSettings,
+    "Instance, constraint and seed": ProblemSettings,
+    "Run": RunSettings,
+    "Output": OutputSettings,
+}
+_EPILOG = (
+    "SETTINGS.toml takes the options' names as keys, and options override it. "
+    "Exit status: 0 done, 1 a bound was violated or a requirement not met, 2 bad input."
+)
+
 
 class BadInput(click.ClickException):
     """One message on standard error, and exit status 2."""
 
     exit_code = 2
+
+
+class Program(click.Command):
+    """What every entry point does around its work."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # A pipe on Windows, or an ASCII locale, has no θ or ρ.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would exit with 1, which means a violated bound.
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+
+
+class _Command(Program):
+    """Its help lists the options by topic."""
+
+    def __init__(self, name: str, model: type[Settings], **parts: Any) -> None:
+        super().__init__(name, HELP, epilog=_EPILOG, **parts)
+        self.sections = {title: part for title, part in _SECTIONS.items() if issubclass(model, part)}
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        listed: dict[str, list[tuple[str, str]]] = {title: [] for title in ("Options", *self.sections)}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (entry := parameter.get_help_record(ctx)):
+                homes = (title for title, part in self.sections.items() if parameter.name in part.model_fields)
+                listed[next(homes, "Options")].append(entry)
+        for title, entries in listed.items():
+            with formatter.section(title):
+                formatter.write_dl(entries, col_max=28)
 
 
 def command(
@@ -45,16 +99,14 @@ def command(
                 result = _run_and_deliver(run, settings)
             except (InputError, OutputError) as error:
                 raise BadInput(str(error)) from error
-            except KeyboardInterrupt:
-                click.echo("Interrupted.", err=True)
-                context.exit(130)
+            except MemoryError as error:
+                raise BadInput(f"the memory ran out; use a smaller problem. {error}") from error
             context.exit(int(result.failed))
 
         parameters: list[click.Parameter] = [click.Argument([argument], required=False)] if argument else []
         parameters.append(click.Argument(["settings_file"], required=False, type=Path, metavar="[SETTINGS.toml]"))
         parameters += [_option(key, field) for key, field in model.model_fields.items() if key != argument]
-        shown = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
-        return click.Command(name, shown, invoke, parameters, run.__doc__)
+        return _Command(name, model, callback=invoke, params=parameters, help=run.__doc__)
 
     return decorate
 
@@ -87,7 +139,8 @@ def _option(key: str, field: FieldInfo) -> click.Option:
         kind = get_args(kind)[0]
     text = field.description or ""
     if kind is bool:
-        return click.Option([f"--{flag}/--no-{flag}", key], default=field.default, help=text)
+        on = "  [default: on]" if field.default else ""
+        return click.Option([f"--{flag}/--no-{flag}", key], default=field.default, help=text + on)
     repeated = get_origin(kind) in (list, tuple)
     if not (field.is_required() or repeated or field.default is None):
         text += f"  [default: {field.default}]"

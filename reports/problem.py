@@ -12,16 +12,21 @@ def problem_notes(problem: Record) -> list[str]:
     if "data_file" in problem:
         treated = "features standardized, response centred" if problem["standardized"] else "not standardized"
         held_out = f", {problem['test_rows']} more rows held out" if problem["test_rows"] else ""
-        source = f"{problem['data_file']['name']}, response {problem['response']}, {treated}{held_out}"
+        sheet = f", sheet {problem['sheet']}" if "sheet" in problem else ""
+        features = f" on {problem['features']}" if "features" in problem else ""
+        source = f"{problem['data_file']['name']}{sheet}, response {problem['response']}{features}; {treated}{held_out}"
     elif "model" in problem:
         source = f"{problem['model']} model, noise {text(problem['noise'])}, seed {problem['seed']}"
     else:
         source = problem.get("instance_file", {}).get("name", "arrays") + ", used as given"
     sizes = " to ".join(map(str, sorted({min(problem["shards"]), max(problem["shards"])})))
+    dealt = f", by the column {problem['agent_column']}" if "agent_column" in problem else ", in the file's order"
+    dealt = dealt if "data_file" in problem else ""
     graph = f"{problem['graph']}, {problem['weights']} weights" if "graph" in problem else "the given W"
     notes = [
         f"Data: {source}. {problem['rows']} rows × {problem['dim']} features; {problem['agents']} agents with "
-        f"{sizes} rows each; {problem['regularizer']} radius {text(problem['radius'])}; Σ is {problem['covariance']}.",
+        f"{sizes} rows each{dealt}; {problem['regularizer']} radius {text(problem['radius'])}; "
+        f"Σ is {problem['covariance']}.",
         f"Network: {graph}; ρ = {text(problem['base_rho'])} per round; rounds per mixing step: {problem['rounds']}.",
     ]
     if problem["reference"] == "theta_hat":
@@ -37,4 +42,6 @@ def agents_table(problem: Record) -> Table:
     """Which node is which agent, and how many rows it holds."""
     agents = range(problem["agents"])
     frame = pd.DataFrame({"agent": agents, "node": problem.get("nodes", agents), "rows": problem["shards"]})
+    if "holders" in problem:
+        frame.insert(2, "value in the data", problem["holders"])
     return Table("agents", "Agents", frame, on_terminal=False)

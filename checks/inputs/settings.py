@@ -1,18 +1,37 @@
 """The settings that commands share. A field is at once an option, a TOML key and a Python keyword."""
 
 import difflib
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+_INPUT_FILES = ("data", "instance", "graph", "covariance")
+_BYTES_PER_ITERATION = 1500
 
 
 class Settings(BaseModel):
     """Validated settings. Unknown keys, NaN and infinity are refused."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, populate_by_name=True)
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, frozen=True, populate_by_name=True, coerce_numbers_to_str=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: Any, info: ValidationInfo) -> Any:
+        """pydantic would take true for 1, and an empty path for the current folder. No shell expands ~ in TOML."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        kinds = (kind, *get_args(kind))
+        if isinstance(value, bool) and bool not in kinds:
+            raise ValueError("it takes a value, not true or false")
+        if isinstance(value, str) and not (value.strip() and "\0" not in value):
+            raise ValueError("it needs a value")
+        return os.path.expanduser(value) if isinstance(value, str) and Path in kinds else value
 
     @classmethod
     def gather(cls, given: Mapping[str, Any], file: Path | None = None) -> Self:
@@ -26,20 +45,40 @@ class Settings(BaseModel):
 
     @classmethod
     def _read(cls, file: Path) -> dict[str, Any]:
-        from checks.inputs.files import reading
+        from checks.inputs.files import read_text
+        from solvers import InputError
 
-        with reading(file, "a TOML settings file"):
-            table = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        hint = "" if file.suffix.lower() == ".toml" else ". The first argument is a TOML file; data goes with --data"
+        try:
+            text = read_text(file, "a TOML settings file")
+            table = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{file} is not valid TOML: {error}{hint or _toml_hint(text, str(error))}") from error
+        except InputError as error:
+            raise InputError(f"{error}{hint}") from error
         fields = {field.alias or name: name for name, field in cls.model_fields.items()}
-        return {fields.get(key, key.replace("-", "_")): value for key, value in table.items()}
+        given = {fields.get(key, key.replace("-", "_")): value for key, value in table.items()}
+        for name in _INPUT_FILES:
+            # Only a name with a suffix is looked up, so that a stray file called ring never replaces the ring.
+            value = given.get(name)
+            if (
+                isinstance(value, str)
+                and (name == "data" or Path(value).suffix)
+                and os.path.isfile(file.parent / value)
+            ):
+                given[name] = str(file.parent / value)
+        return given
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         name = ".".join(map(str, problem["loc"][:1]))
+        if problem["type"] == "extra_forbidden" and isinstance(problem["input"], dict):
+            return f"unknown section [{name}]: settings stand at the top of the file, under no heading"
         if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(name, cls.model_fields, n=1)
+            close = difflib.get_close_matches(name.lower(), cls.model_fields, n=1)
             return f"unknown setting {name!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        reason = reason.partition(", unable to parse")[0]
         if problem["type"] == "missing":
             return f"{name.replace('_', '-')} is required"
         return f"{name.replace('_', '-')} cannot be {problem['input']!r}: {reason}" if name else reason
@@ -57,6 +96,15 @@ class Settings(BaseModel):
         return words
 
 
+def _toml_hint(text: str, error: str) -> str:
+    """The line at fault, quoted so that an invisible character shows, and the usual cause."""
+    place = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    if "\\" in line:
+        return f": {line}. Put a path with backslashes in single quotes"
+    return f': {line!r}. A line reads noise = 0.5 or graph = "ring", with plain quotes and spaces'
+
+
 class OutputSettings(Settings):
     """Where a result goes."""
 
@@ -69,3 +117,12 @@ class RunSettings(Settings):
 
     step: float | None = Field(None, gt=0, description="The step α.  [default: the theorem's choice]")
     iterations: int | None = Field(None, ge=0, description="Run exactly this many.  [default: until converged]")
+
+    @field_validator("iterations")
+    @classmethod
+    def _fits_in_memory(cls, iterations: int | None) -> int | None:
+        """A result holds the error and each envelope at every iteration."""
+        from solvers.problem.memory import require_memory
+
+        require_memory(_BYTES_PER_ITERATION * (iterations or 0), "its result", "run fewer")
+        return iterations

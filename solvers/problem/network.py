@@ -103,7 +103,8 @@ def _require_doubly_stochastic(W: Array) -> None:
     sums = W.sum(axis=1)
     row = np.abs(sums - 1).argmax()
     if abs(sums[row] - 1) > WEIGHT_TOLERANCE:
-        raise InputError(f"W is not doubly stochastic: row {row} (counting from 0) sums to {sums[row]:.9g}")
+        hint = "; if the weights were rounded, save them with 9 digits or more" if abs(sums[row] - 1) < 0.02 else ""
+        raise InputError(f"W is not doubly stochastic: row {row} (counting from 0) sums to {sums[row]:.9g}{hint}")
 
 
 def _require_connected(W: Array, names: tuple[str, ...]) -> None:

@@ -1,0 +1,118 @@
+"""The named variables of R, MATLAB, NumPy and LIBSVM files, each read by its format's library."""
+
+import io
+import math
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from checks.inputs.files import reading, require_room
+from solvers import InputError
+
+Variables = dict[str, Any]
+"""By name: arrays, sparse matrices and, from R, matrices that know their columns' names."""
+
+
+def read_numpy(path: Path) -> Variables:
+    """The arrays of an .npy or .npz file, with their shapes as saved. Nothing is unpickled."""
+    with reading(path, "a NumPy file"):
+        try:
+            if not zipfile.is_zipfile(path):
+                return {path.stem: np.load(path, mmap_mode="r", allow_pickle=False)}
+            with zipfile.ZipFile(path) as archive:
+                require_room(path, sum(member.file_size for member in archive.infolist()))
+            with np.load(path, allow_pickle=False) as file:
+                if {"format", "shape", "data"} <= set(file):
+                    return {path.stem: scipy.sparse.load_npz(path)}
+                return dict(file)
+        except ValueError as error:
+            if "pickle" not in str(error) and "Python objects" not in str(error):
+                raise
+            # NumPy's own message advises a way to unpickle the file.
+            raise InputError(
+                f"{path} holds pickled objects, or is no NumPy file. Pickles can run code and are never loaded; "
+                "save arrays of numbers with numpy.savez"
+            ) from error
+
+
+def _read_r(path: Path) -> Variables:
+    import rdata
+
+    # rdata's own data frames cannot hold matrix columns, so frames are kept as plain mappings.
+    constructors = {**rdata.conversion.DEFAULT_CLASS_MAP, "data.frame": _as_is, "AsIs": _as_is, "dgCMatrix": _sparse}
+    with reading(path, "an R file"), warnings.catch_warnings(action="ignore"):
+        require_room(path, 4 * path.stat().st_size)
+        if path.suffix.lower() == ".rds":
+            return {path.stem: rdata.read_rds(path, constructor_dict=constructors)}
+        return dict(rdata.read_rda(path, constructor_dict=constructors))
+
+
+def _as_is(value: Any, attributes: Any) -> Any:
+    return value
+
+
+def _sparse(value: Any, attributes: Any) -> Any:
+    return scipy.sparse.csc_array((value.x, value.i, value.p), shape=tuple(value.Dim))
+
+
+def _read_matlab(path: Path) -> Variables:
+    import pymatreader
+
+    with reading(path, "a MATLAB file"), warnings.catch_warnings(action="ignore"):
+        dense = (shape for _, shape, kind in pymatreader.whosmat(path) if kind != "sparse")
+        require_room(path, 8 * sum(map(math.prod, dense)))
+        content = pymatreader.read_mat(path)
+    return {name: content[name] for name in sorted(content) if not name.startswith(("__", "#"))}
+
+
+_READERS = {
+    **dict.fromkeys((".rda", ".rdata", ".rds"), _read_r),
+    **dict.fromkeys((".npy", ".npz"), read_numpy),
+    ".mat": _read_matlab,
+}
+ARRAY_FILES = tuple(_READERS)
+
+
+def read_arrays(path: Path) -> Variables:
+    """Every variable, also inside lists, frames and structs. A name that occurs twice is given as parent.name."""
+    leaves = dict(_leaves((), _READERS[path.suffix.lower()](path)))
+    repeats = Counter(keys[-1] for keys in leaves)
+    return {keys[-1] if repeats[keys[-1]] == 1 else ".".join(keys): values for keys, values in leaves.items()}
+
+
+def _leaves(keys: tuple[str, ...], content: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(content, Mapping):
+        for key, item in content.items():
+            yield from _leaves((*keys, str(key)), item)
+    elif scipy.sparse.issparse(content):
+        yield keys, content.toarray().ravel() if 1 in content.shape else content
+    elif isinstance(content, np.ma.MaskedArray):  # R's NA among integers hides behind an ordinary value.
+        yield keys, np.squeeze(np.where(np.ma.getmaskarray(content), np.nan, content.data))
+    elif hasattr(content, "coords") and np.squeeze(content).ndim == 2:
+        yield keys, np.squeeze(content)
+    else:
+        yield keys, np.squeeze(np.asarray(content if hasattr(content, "shape") else None))
+
+
+def column_names(matrix: Any) -> list[str] | None:
+    """The names that an R matrix gives its columns, if they are distinct."""
+    if not (hasattr(matrix, "coords") and matrix.dims[1] in matrix.coords):
+        return None
+    names = list(map(str, matrix.coords[matrix.dims[1]].values))
+    return names if len(set(names)) == len(names) else None
+
+
+def read_libsvm(path: Path, text: str | None) -> tuple[Variables, int]:
+    """X and y from `text` or else from a compressed file, and the index of the first feature."""
+    from sklearn.datasets import load_svmlight_file
+
+    with reading(path, "LIBSVM text"):
+        X, y = load_svmlight_file(path if text is None else io.BytesIO(text.encode()), zero_based=True)
+    base = int(X.nnz > 0 and X.indices.min() > 0)
+    return {"X": X[:, base:], "y": y}, base

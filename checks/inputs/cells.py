@@ -1,0 +1,142 @@
+"""Delimited text and spreadsheets as rows of cells, and cells as numbers."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from checks.inputs.files import folded, reading, require_room, some
+from solvers import InputError
+from solvers.problem import Array
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+_SEPARATORS = "\t;,|"
+_SAMPLE = 100
+_BYTES_PER_CELL = 100
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+
+
+class Row(NamedTuple):
+    """A row that is not blank. `line` is its number in an editor or a spreadsheet."""
+
+    line: int
+    cells: list[str]
+
+
+def text_rows(path: Path, text: str) -> list[Row]:
+    """Split text on its separator: a tab, semicolon, comma or bar, or else runs of spaces."""
+    lines = text.split("\n")
+    # The line that tells Excel the separator, and the fence around a pasted table, are no part of the table.
+    lines = ["" if re.fullmatch(r'"?sep=."?|```\w*', line.strip()) else line for line in lines]
+    with reading(path, "a table"):
+        separator = _separator(list(islice(filter(str.strip, lines), _SAMPLE)))
+        if separator == " ":
+            lines = [" ".join(line.split()) for line in lines]
+        require_room(path, len(text) + _BYTES_PER_CELL * (len(lines) + sum(line.count(separator) for line in lines)))
+        return list(_split(path, lines, separator))
+
+
+def _separator(sample: list[str]) -> str:
+    """The one that gives the most lines the same width. A comma loses a tie, as it may be a decimal mark."""
+
+    def agreeing(separator: str) -> int:
+        widths = Counter(len(next(csv.reader([line], delimiter=separator))) for line in sample if separator in line)
+        return max((lines for width, lines in widths.items() if width > 1), default=0)
+
+    best = max(_SEPARATORS, key=agreeing)
+    return best if 2 * sum(best in line for line in sample) >= len(sample) else " "
+
+
+def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    start = 1
+    for cells in reader:
+        # A quotation mark that never closes would swallow the rows below it.
+        if reader.line_num > start and any(cell.count(separator) >= len(cells) - 1 for cell in cells if "\n" in cell):
+            raise InputError(f"{path}, row {start}: a quotation mark opens and does not close")
+        if any(cells := [cell.strip() for cell in cells]):
+            yield Row(start, cells)
+        start = reader.line_num + 1
+
+
+def sheet_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
+    """The name and rows of the given sheet or, by default, of the only one that holds a table of numbers."""
+    from python_calamine import CalamineWorkbook
+
+    with reading(path, "a workbook"):
+        require_room(path, 30 * path.stat().st_size)
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = [name for name in book.sheet_names if sheet is None or folded(name) == folded(sheet)]
+        if not names:
+            raise InputError(f"{path} has no sheet {sheet!r}; it has {some(book.sheet_names)}")
+        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    sheets = {
+        name: [Row(line, cells) for line, row in enumerate(grid, 1) if any(cells := list(map(_text, row)))]
+        for name, grid in grids.items()
+    }
+    names = [name for name in names if sum(sum(map(is_number, row.cells)) > 1 for row in sheets[name][:_SAMPLE]) > 1]
+    names = names or [name for name in sheets if sheets[name]] or list(sheets)[:1]
+    if len(names) > 1:
+        shapes = (f"{name} ({len(sheets[name])}×{len(grids[name][0])})" for name in names)
+        raise InputError(f"{path} has several sheets of data: {some(shapes)}; choose the data's with --sheet")
+    return names[0], sheets[names[0]]
+
+
+def _text(cell: Any) -> str:
+    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
+def to_number(cell: str) -> float:
+    """The value with either decimal mark, or NaN. Python alone would read the label 2020_01 as a number."""
+    try:
+        return math.nan if "_" in cell else float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def is_number(cell: str) -> bool:
+    """Whether the cell holds a finite number."""
+    return math.isfinite(to_number(cell))
+
+
+def to_numbers(columns: Sequence[Sequence[str]], place: Callable[[int, int], str], remedy: str = "") -> Array:
+    """Columns of cells as a (rows, columns) array. `place(row, column)` names a cell; `remedy` is for text columns."""
+    numbers = np.empty((len(columns[0]), len(columns)))
+    marks: dict[str, tuple[int, int]] = {}
+    proven = False
+    for column, cells in enumerate(columns):
+        numbers[:, column] = list(map(to_number, cells))
+        if not (finite := np.isfinite(numbers[:, column])).all():
+            row = int(finite.argmin())
+            mend = "; correct the cell or delete the row" if finite.any() else remedy
+            if row == 0 and len(columns) > 1 and not any(is_number(other[0]) for other in columns):
+                mend = "; if the row holds units or more names, delete it"
+            raise InputError(f"{place(row, column)} {_fault(cells[row], mend)}")
+        joined = "".join(cells)
+        for mark in ",.":
+            if mark in joined and mark not in marks:
+                marks[mark] = (next(row for row, cell in enumerate(cells) if mark in cell), column)
+        if "," in joined and not proven:
+            proven = any("," in cell and not _GROUPED.fullmatch(cell) for cell in cells)
+    found = {mark: f"{place(row, column)} holds {columns[column][row]!r}" for mark, (row, column) in marks.items()}
+    mend = "save the numbers with one decimal mark and no thousands separators"
+    if len(found) == 2:
+        raise InputError(f"{found[',']}, but {found['.']}; {mend}")
+    if "," in found and not proven:
+        raise InputError(f"{found[',']}, where the comma may mark decimals or thousands; {mend}")
+    return numbers
+
+
+def _fault(cell: str, remedy: str) -> str:
+    if is_number(re.sub(r"(?<=\d)[,.'’\s](?=\d{3}(\D|$))", "", cell)):
+        return f"holds {cell!r}; save the numbers without thousands separators"
+    fault = f"holds {cell[:40]!r}, which is not a finite number" if cell else "is empty or holds a formula's error"
+    return fault + remedy

@@ -1,0 +1,114 @@
+"""From rows of cells to named columns: which row is the header, and which rows and columns are no data."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median_high
+
+from checks.inputs.cells import Row, is_number, to_number
+from checks.inputs.files import folded, some
+from solvers import InputError
+
+_SAMPLE = 200
+_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Cells stay text until they are used, so a column that is left out may hold anything."""
+
+    cells: tuple[str, ...]
+    lines: tuple[int, ...]
+
+    @property
+    def shape(self) -> tuple[int]:
+        """As an array's."""
+        return (len(self.cells),)
+
+
+def named_columns(path: Path, rows: list[Row]) -> tuple[dict[str, Column], list[str]]:
+    """The table's columns by name, and a note on everything that was passed over."""
+    if not rows:
+        raise InputError(f"{path} holds no rows")
+    start, has_header = _start(rows[:_SAMPLE])
+    notes = [f"Passed over above the table: {some((_quoted(row) for row in rows[:start]), 5)}."] if start else []
+    body = rows[start + has_header :]
+    if not body:
+        raise InputError(f"{path} has a header and no rows of data")
+    if has_header:
+        names = _header(rows[start].cells, body)
+    else:
+        names = [str(number) if cell else "" for number, cell in enumerate(_fullest(body).cells, 1)]
+        notes.append("The table has no header, so its columns are named by their numbers, from 1.")
+    _require_rectangle(path, names, body)
+    for cell in body[-1].cells:
+        if folded(cell).rstrip(":") in _SUMMARIES and not any(cell in row.cells for row in body[:-1]):
+            raise InputError(f"{path}, row {body[-1].line}: {cell!r} marks a summary of the other rows; delete it")
+    lines = tuple(row.line for row in body)
+    repeats = Counter(names)
+    columns: dict[str, Column] = {}
+    for number, (name, *cells) in enumerate(zip(names, *(row.cells for row in body), strict=False), 1):
+        if name and not re.fullmatch(r"Unnamed: 0(\.\d+)?", name):
+            columns[name if repeats[name] == 1 else f"{name} (column {number})"] = Column(tuple(cells), lines)
+        elif any(cells) and columns:
+            line = next(line for line, cell in zip(lines, cells, strict=True) if cell)
+            raise InputError(f"{path}, row {line}: column {number} holds a value but has no name; name or delete it")
+        elif any(cells):
+            notes.append(f"Column {number} has no name, so it was taken as the rows' index and is not a feature.")
+    return columns, notes
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _fullest(rows: list[Row]) -> Row:
+    return max(rows[:_SAMPLE], key=_filled)
+
+
+def _quoted(row: Row) -> str:
+    return f"row {row.line} ({' '.join(filter(None, row.cells))[:40]!r})"
+
+
+def _start(rows: list[Row]) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that is a header. A title fills fewer cells than the data."""
+    numeric = [index for index, row in enumerate(rows) if any(map(is_number, row.cells))]
+    if not numeric:
+        return rows.index(_fullest(rows)), True
+    width = median_high(_filled(rows[index]) for index in numeric)
+    first = next(index for index in numeric if _filled(rows[index]) >= width - (width > 3))
+    worded = [row for index, row in enumerate(rows[:first]) if index not in numeric and 2 * _filled(row) > width]
+    if worded:
+        return rows.index(_fullest(worded)), True
+    # Names may be numbers too: wavelengths beside a named response, or pandas' 0, 1, 2, ….
+    top, last = rows[first].cells, rows[numeric[-1]].cells
+    named = any(not is_number(name) and is_number(cell) for name, cell in zip(top, last, strict=False))
+    return (first, True) if named or top == list(map(str, range(len(top)))) else (numeric[0], False)
+
+
+def _header(cells: list[str], body: list[Row]) -> list[str]:
+    names = [" ".join(cell.split()) for cell in cells]
+    if names[0] == "#" and len(names) == len(body[0].cells) + 1:  # NumPy's savetxt.
+        return names[1:]
+    if all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body):
+        # R's write.table leaves out the cell above the row names, which are distinct and not fractions.
+        index = {row.cells[0] for row in body}
+        if len(index) == len(body) and not any(to_number(cell) % 1 > 0 for cell in index):
+            return ["", *names]
+    return names
+
+
+def _require_rectangle(path: Path, names: list[str], body: list[Row]) -> None:
+    width = max(number for number, name in enumerate(names, 1) if name)
+    for row in body:
+        if len(row.cells) < width:
+            missing = names[len(row.cells)]
+            raise InputError(
+                f"{path}, {_quoted(row)} has {len(row.cells)} of {width} cells: it ends before column {missing!r}"
+            )
+        if any(row.cells[width:]):
+            raise InputError(
+                f"{path}, {_quoted(row)} has more than {width} cells: it goes on after the last named column, "
+                f"{names[width - 1]!r}"
+            )
