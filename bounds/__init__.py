@@ -3,6 +3,7 @@
 from bounds.assessment import Assessment, assess
 from bounds.catalog import THEOREMS, predict
 from bounds.constants import Constant
+from bounds.forecasts import Forecast, forecast
 from bounds.formula import Condition, Theorem
 from bounds.lemmas import Lemma
 from bounds.prediction import Prediction, Premise
@@ -12,10 +13,12 @@ __all__ = [
     "Assessment",
     "Condition",
     "Constant",
+    "Forecast",
     "Lemma",
     "Prediction",
     "Premise",
     "Theorem",
     "assess",
+    "forecast",
     "predict",
 ]

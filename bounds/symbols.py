@@ -1,16 +1,21 @@
 """The symbols of the formulas. Each one's name is its key among the constants."""
 
+from functools import partial
+
 import sympy
 
 LATEX: dict[sympy.Symbol, str] = {}
 MEANINGS: dict[str, str] = {}
 
 
-def _symbol(name: str, latex: str, meaning: str) -> sympy.Symbol:
+def define(meanings: dict[str, str], name: str, latex: str, meaning: str) -> sympy.Symbol:
+    """A new symbol, entered in a table of `meanings`."""
     symbol = sympy.Symbol(name, nonnegative=True)
-    LATEX[symbol], MEANINGS[name] = latex, meaning
+    LATEX[symbol], meanings[name] = latex, meaning
     return symbol
 
+
+_symbol = partial(define, MEANINGS)
 
 alpha = _symbol("step", r"\alpha", "step size")
 m = _symbol("agents", "m", "number of agents")

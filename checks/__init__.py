@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from checks.agents import run_agents
+    from checks.concentration import measure_concentration
+    from checks.corollaries import apply_corollary
     from checks.errata import check_errata
     from checks.falsify import find_counterexample
     from checks.inputs.build import load_problem
@@ -18,22 +20,26 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Result",
+    "apply_corollary",
     "check",
     "check_errata",
     "find_counterexample",
     "follow_proof",
     "load_problem",
+    "measure_concentration",
     "run_agents",
     "run_sweep",
 ]
 
 _HOMES = {
     "Result": "checks.result",
+    "apply_corollary": "checks.corollaries",
     "check": "checks.verdicts.check",
     "check_errata": "checks.errata",
     "find_counterexample": "checks.falsify",
     "follow_proof": "checks.lemmas",
     "load_problem": "checks.inputs.build",
+    "measure_concentration": "checks.concentration",
     "run_agents": "checks.agents",
     "run_sweep": "checks.sweep",
 }

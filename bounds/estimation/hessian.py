@@ -12,6 +12,7 @@ from solvers.problem import EPSILON, Array, Covariance, Problem
 from solvers.problem.covariance import Empirical, Identity, Indices
 
 _DENSE_ETA_DIM = 1000
+_BLOCK = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +50,17 @@ class Hessian:
         if self.agent is None and isinstance(sigma, Empirical) and sigma.is_hessian_of(self.X):
             return 1.0, 1.0
         if rows < dim:
-            least, most = 0.0, np.linalg.eigvalsh(self.weight * (sigma.solve(self.X) @ self.X.T))[-1]
+            least, most = 0.0, np.linalg.eigvalsh(self.weight * self._whitened_gram())[-1]
         else:
             least, most = scipy.linalg.eigvalsh(self.dense(), sigma.dense())[[0, -1]]
         rounding = 4 * (rows + dim) * EPSILON * sigma.L / sigma.mu * most
         return max(float(least - rounding), 0.0), float(most + rounding)
+
+    def _whitened_gram(self) -> Array:
+        """XΣ⁻¹Xᵀ, a block of rows at a time, so that X is never copied."""
+        sigma, (rows, dim) = self.covariance, self.X.shape
+        height = rows if isinstance(sigma, Identity) else max(_BLOCK // dim, 1)
+        return np.vstack([sigma.solve(self.X[start : start + height]) @ self.X.T for start in range(0, rows, height)])
 
     @property
     def gammas(self) -> tuple[float, float]:

@@ -24,9 +24,19 @@ class ModelSettings(Settings):
     )
 
     @property
+    def is_matrix(self) -> bool:
+        """Whether θ* is a p×p matrix."""
+        return self.model.startswith("matrix")
+
+    @property
+    def kept(self) -> int:
+        """The sparsity or rank, with its default."""
+        return self.sparsity or min(3, self.dim)
+
+    @property
     def columns(self) -> int:
         """d, which is p² in the matrix models."""
-        return self.dim**2 if self.model.startswith("matrix") else self.dim
+        return self.dim**2 if self.is_matrix else self.dim
 
     @model_validator(mode="after")
     def _fits_the_model(self) -> Self:

@@ -13,6 +13,8 @@ from solvers import InputError, Network, Problem
 from solvers.problem import Covariance, models
 from solvers.problem.covariance import Given, Identity, Toeplitz
 
+_EXACT_SPECTRUM_DIM = 10_000
+
 
 def synthetic_problem(settings: ProblemSettings, network: Network) -> Problem:
     """One draw from the statistical model."""
@@ -25,11 +27,21 @@ def synthetic_problem(settings: ProblemSettings, network: Network) -> Problem:
 def build_model(settings: ModelSettings) -> tuple[models.Model, dict[str, Any]]:
     """The model, and the fingerprint of any file that it was read from."""
     covariance, origin = _covariance(settings.covariance, settings.columns)
-    sparsity = settings.sparsity or min(3, settings.dim)
     model = models.Model(
-        settings.model, covariance, settings.samples, sparsity, settings.noise, settings.q, settings.spikiness
+        settings.model, covariance, settings.samples, settings.kept, settings.noise, settings.q, settings.spikiness
     )
     return model, origin
+
+
+def spectrum(text: str, dim: int) -> tuple[float, float, float]:
+    """μ, L and the largest diagonal entry of Σ. A large Toeplitz Σ gets its limits, which bound μ and L at any d."""
+    if text == "identity":
+        return 1.0, 1.0, 1.0
+    if text.startswith("toeplitz") and dim > _EXACT_SPECTRUM_DIM:
+        r = abs(float(_covariance(text, 2)[0].dense()[0, 1]))
+        return (1 - r) / (1 + r), (1 + r) / (1 - r), 1.0
+    sigma = _covariance(text, dim)[0]
+    return sigma.mu, sigma.L, float(sigma.diagonal().max())
 
 
 def _covariance(text: str, dim: int) -> tuple[Covariance, dict[str, Any]]:

@@ -24,6 +24,8 @@ _BLOCK = 2**21
 _THREADED = 2**24
 """The size of X from which the agents draw side by side."""
 
+_SUMMED = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -56,15 +58,31 @@ def stream(seed: int, name: str, index: int = 0) -> np.random.Generator:
 
 def magnitudes(side: int, sparsity: int, q: float) -> Array:
     """The sizes of θ*'s entries or singular values: s equal ones and, if q > 0, a tail that falls as j^(−1/q)."""
-    if sparsity > side:
-        raise InputError(f"sparsity is {sparsity}, but dim is only {side}")
+    _require_room(side, sparsity)
     sizes = np.minimum(sparsity / np.arange(1, side + 1), 1) ** (1 / q) if q else np.ones(sparsity)
     return sizes / np.linalg.norm(sizes)
 
 
 def lq_radius(side: int, sparsity: int, q: float) -> float:
-    """R_q, the sum of the q-th powers of `magnitudes`. It is s at q = 0."""
-    return float(np.sum(magnitudes(side, sparsity, q) ** q))
+    """R_q, the sum of the q-th powers of `magnitudes`. It is s at q = 0, and costs little at any d."""
+    _require_room(side, sparsity)
+    if q == 0:
+        return float(sparsity)
+    last = min(side, sparsity + _SUMMED)
+
+    def total(power: float) -> float:
+        """Σ min(s/j, 1)^power, with an integral for the terms after the `last`."""
+        summed = float(np.sum((sparsity / np.arange(sparsity + 1.0, last + 1)) ** power))
+        start, stop = (last + 0.5) / sparsity, (side + 0.5) / sparsity
+        rest = math.log(stop / start) if power == 1 else (start ** (1 - power) - stop ** (1 - power)) / (power - 1)
+        return sparsity + summed + sparsity * rest
+
+    return total(1) / total(2 / q) ** (q / 2)
+
+
+def _require_room(side: int, sparsity: int) -> None:
+    if sparsity > side:
+        raise InputError(f"sparsity is {sparsity}, but dim is only {side}")
 
 
 def signal(model: Model, rng: np.random.Generator) -> Array:

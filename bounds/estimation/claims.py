@@ -1,0 +1,90 @@
+"""The quantities that a corollary bounds, measured on one problem at the corollary's own γ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bounds.constants import Constant, exact
+from bounds.estimation import measured
+from bounds.estimation.bracket import bracket
+from bounds.estimation.entries import entry_bracket
+from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
+from bounds.forecasts import Forecast
+from solvers.problem import Array, L1Ball, Problem
+from solvers.problem.covariance import Indices
+from solvers.problem.regularizers import matrices
+
+
+def problem_sizes(problem: Problem) -> dict[str, float]:
+    """What `forecast` needs to know of a problem that was drawn from a model."""
+    sigma, origin = problem.covariance, problem.origin
+    vector = isinstance(problem.ball, L1Ball)
+    sizes = {
+        "dim": problem.dim if vector else len(matrices(problem.theta_star)),
+        "rows": problem.rows,
+        "agents": problem.agents,
+        "mu": sigma.mu,
+        "L": sigma.L,
+        # A rank-one direction can have far more variance than any one entry, so the diagonal serves only for ℓ1.
+        "variance": float(sigma.diagonal().max()) if vector else sigma.L,
+    }
+    if origin["model"] == "subgaussian":
+        sizes["column_norm"] = max(float(np.sqrt(part.diagonal.max())) for part in local_hessians(problem))
+    return sizes | {name: origin[name] for name in ("q", "lq_radius", "noise", "spikiness") if name in origin}
+
+
+def measure_claims(problem: Problem, forecast: Forecast, certificate_dim: int) -> dict[str, Constant]:
+    """Each claim's quantity. One that is a maximum over all directions comes as a bracket."""
+    whole, parts, known = global_hessian(problem), local_hessians(problem), forecast.values
+    gradients = measured.reference_gradients(problem)
+    found = exact(
+        dual_gradient=float(problem.ball.dual(gradients.mean(axis=0))),
+        local_gradient=problem.ball.dual(gradients).max(),
+    )
+    if "entries_g" in known:
+        for name, hessians in (("g", [whole]), ("l", parts)):
+            ends = [entry_bracket(matrices(each.diagonal - 1), known[f"entry_scale_{name}"]) for each in hessians]
+            found[f"entries_{name}"] = Constant.between(*np.max(ends, axis=0).tolist())
+        return found
+    isotropic = known["sigma1"] < problem.covariance.L
+    for name, hessians, gammas in (
+        ("tau_g", [whole], (known["gamma_g1"], known["gamma_g2"])),
+        ("tau_l", parts, (known["gamma_l1"], known["gamma_l"])),
+    ):
+        forms = [form for hessian in hessians for form in _deviations(hessian, *gammas, isotropic)]
+        found[name] = bracket(forms, problem.ball, certificate_dim).constant
+    return found | {"eta": measured.heterogeneity(parts)}
+
+
+def _deviations(hessian: Hessian, lower: float, upper: float, isotropic: bool) -> list[Deviation]:
+    if isotropic:
+        mu = hessian.covariance.mu
+        return [_Shifted(hessian, "lower", 0.0, lower * mu), _Shifted(hessian, "upper", 0.0, upper * mu)]
+    return [Deviation(hessian, "lower", lower), Deviation(hessian, "upper", upper)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Shifted(Deviation):
+    """A − shift·I, which is the deviation relative to Lemma 5's Σ' = μI."""
+
+    shift: float
+
+    @property
+    def vanishes(self) -> bool:
+        return self.shift >= self.hessian.covariance.L * self.hessian.gammas[self.side == "upper"]
+
+    @property
+    def rounding(self) -> float:
+        return super().rounding * (1 + self.shift / self.hessian.covariance.L)
+
+    def apply(self, rows: Array) -> Array:
+        return super().apply(rows) - self.shift * rows
+
+    def block(self, index: Indices) -> Array:
+        return super().block(index) - self.shift * np.eye(len(index))
+
+    def dense(self) -> Array:
+        return super().dense() - self.shift * np.eye(self.hessian.covariance.dim)
+
+    def diagonal(self) -> Array:
+        return super().diagonal() - self.shift

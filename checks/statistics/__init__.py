@@ -1,0 +1,1 @@
+"""The statistical models' claims against drawn problems."""

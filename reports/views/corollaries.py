@@ -1,0 +1,107 @@
+"""The report of `corollaries`."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from reports.assumptions import RECONSTRUCTED, inputs_table, placeholder_notes
+from reports.document import Document, Plot, Table
+from reports.markup import text
+from reports.problem import problem_notes
+from reports.stored import Record
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_WITHIN = {True: "yes", False: "no", None: "undecided"}
+
+_OWN_FORM = (
+    "Corollary 2 rests on Lemma 6, not on Assumptions 3 and 4, so it has no γ, τ or ζ. Its floor is an order, with "
+    "an open factor, and its rate is reconstructed †. Its ρ is no premise: up to it, the error keeps the centralized "
+    "order. The floor depends on the box, which --spikiness sets."
+)
+_HOW_MEASURED = (
+    "A measured τ is taken at the corollary's γ, and a measured γ is the least that needs no τ, with Σ' = Σ. The "
+    "measured Ψ² and misfit are the split that gives Theorem 2 its best bound. Only the rows with an entry under "
+    "'within' are claims that one draw can break."
+)
+
+
+def view(record: Record) -> Document:
+    """What is promised, on which premises and constants, and what a run gave."""
+    ran = "run" in record
+    premises = pd.DataFrame(record["premises"]).rename(columns={"name": "premise", "statement": "condition"})
+    notes = [_OWN_FORM] if record["corollary"] == 2 else []
+    if record["corollary"] != 3:
+        notes.append(RECONSTRUCTED + (" The probability is such a part." if record["corollary"] == 1 else ""))
+    standing = "met" if record["premises_met"] else "not met"
+    drawn = ran and record["rate"] is not None
+    return Document(
+        f"Corollary {record['corollary']}, {record['title']}: its premises are {standing} at the assumed constants",
+        (*_promise(record), *(_observed(record) if ran else []), *placeholder_notes(record)),
+        (
+            Table("promise", "The promise (for the squared error)", _answers(record)),
+            Table("premises", "Premises", premises),
+            Table("constants", "Constants, all assumed" + (", beside the measured ones" * ran), _constants(record)),
+            inputs_table(record),
+        ),
+        (Plot("envelope", "The error beside the corollary's envelope", partial(_draw, record)),) if drawn else (),
+        (*notes, *([_HOW_MEASURED, *problem_notes(record["problem"])] if ran else [])),
+    )
+
+
+def _promise(record: Record) -> list[str]:
+    if unmet := [premise for premise in record["premises"] if not premise["met"]]:
+        failing = "; ".join(f"{p['statement']} ({text(p['left'])} against {text(p['right'])})" for p in unmet)
+        return [f"It promises nothing here. Not met: {failing}."]
+    if record["probability"] == 0:
+        return ["It promises nothing here: the failure probabilities add up to 1 or more."]
+    return [
+        f"With probability {text(record['probability'])} or more, the squared error contracts at the rate "
+        f"{text(record['rate'])} to a floor of {text(record['floor'])}. This is assumed from the model, not verified."
+    ]
+
+
+def _observed(record: Record) -> list[str]:
+    run, lines = record["run"], []
+    if broken := [name for name, c in record["constants"].items() if c.get("measured", {}).get("within") is False]:
+        lines.append(f"This draw exceeds the corollary's {', '.join(broken)}, so the promise does not cover it.")
+    if run["observed_floor"] and record["floor"] and record["premises_met"]:
+        lines.append(f"The corollary's floor is {record['floor'] / run['observed_floor']:.3g} times the observed one.")
+    apart = ", which is no verdict on Corollary 2" if record["corollary"] == 2 else ""
+    ending = f"Theorem 2 with the measured constants: {record['theorem2_verdict']}{apart}."
+    return [*lines, f"Run: step {run['step']:.6g}, {run['iterations']} iterations, {run['status']}. {ending}"]
+
+
+def _answers(record: Record) -> pd.DataFrame:
+    names = ["rate", "floor", "error_order", "rho_limit", "probability"]
+    frame = pd.DataFrame({"quantity": names, "predicted": [record[name] for name in names]})
+    if run := record.get("run"):
+        seen = [run["observed_rate"], run["observed_floor"], None, record["sizes"]["rho"]["value"], None]
+        frame["measured"] = pd.Series(seen, dtype=float)
+    return frame
+
+
+def _constants(record: Record) -> pd.DataFrame:
+    rows = []
+    for name, constant in record["constants"].items():
+        row = {"constant": name, "predicted": constant["value"]}
+        if "run" in record:
+            seen = constant.get("measured", {})
+            within = _WITHIN[seen["within"]] if "within" in seen else None
+            row |= {"measured from": seen.get("lower"), "to": seen.get("upper"), "within": within}
+        rows.append(row | {"meaning": constant["meaning"]})
+    return pd.DataFrame(rows)
+
+
+def _draw(record: Record, figure: "Figure") -> None:
+    axes = figure.subplots()
+    error = np.array(record["run"]["error"], dtype=float)
+    envelope = error[0] * record["rate"] ** np.arange(len(error)) + record["floor"]
+    standing = "assumed" if record["premises_met"] else "premises not met"
+    axes.semilogy(error, color="black", label="DGD²")
+    axes.semilogy(envelope, "--", label=f"Corollary {record['corollary']} ({standing})")
+    axes.set(xlabel="iteration $t$", ylabel=r"mean$_i\ \|\theta_i^t - \theta^*\|^2$")
+    axes.legend(frameon=False)
