@@ -55,6 +55,13 @@ class ProblemSettings(NetworkSettings, DataSettings, ModelSettings):
     )
     seed: int = Field(0, ge=0, description="Seed of the synthetic problem and of a random graph.")
 
+    @field_validator("radius")
+    @classmethod
+    def _in_range(cls, radius: float | None) -> float | None:
+        if radius is not None and not 1e-60 <= radius <= 1e60:
+            raise ValueError("it should lie within 1e-60 and 1e60")
+        return radius
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         """A setting that would have no effect is a mistake, so say so."""

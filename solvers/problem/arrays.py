@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 EPSILON = float(np.finfo(np.float64).eps)
 
+SCALE = 1e30
+"""The bounds multiply up to eight magnitudes, such as L²R², and the product must stay within float64."""
+
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause."""
@@ -31,6 +34,15 @@ def finite_array(name: str, values: ArrayLike, shape: tuple[int, ...] | None = N
     if not (math.isfinite(array.min()) and math.isfinite(array.max())):
         where = [int(index) for index in np.argwhere(~np.isfinite(array))[0]]
         raise InputError(f"{name}{where} is NaN or infinite; every entry must be finite")
+    return array
+
+
+def scaled_array(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None, limit: float = SCALE) -> Array:
+    """As `finite_array`, for a part of a problem: its largest magnitude must be 0 or lie within 1/limit and limit."""
+    array = finite_array(name, values, shape)
+    size = max(-array.min(), array.max())
+    if size and not 1 / limit <= size <= limit:
+        raise InputError(f"{name} is of size {size:.3g}, outside {1 / limit:g} to {limit:g}; use other units")
     return array
 
 
