@@ -1,181 +1,132 @@
-"""Every numba kernel. They share one file because numba renews its cache only for the file that changed."""
+"""The loop's kernels. They share one file because numba renews its cache only for the file that changed."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from solvers.kernels.compiler import exact, finite, summing
 from solvers.problem import Array
 from solvers.problem.covariance import Indices
-
-
-def _kernel(fastmath: bool | set[str]) -> Callable[[Callable[..., Any]], Any]:
-    def decorate(function: Callable[..., Any]) -> Any:
-        options: Any = {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "no_cfunc_wrapper": True}
-        try:
-            return njit(cache=True, **options)(function)
-        except RuntimeError:
-            # Neither the package's folder nor the user's cache can be written, so each process compiles.
-            return njit(**options)(function)
-
-    return decorate
-
-
-_exact = _kernel(False)
-# Sums may be reordered so that they vectorize. NaN and infinity keep their meaning.
-_summing = _kernel({"reassoc", "contract", "nsz"})
-_finite = _kernel(True)
 
 _UNDERFLOW = 1e-150
 """Added to a norm, it covers entries whose squares underflow."""
 
-_SPARSE = 16
-"""Reading one entry in this many costs as much as streaming them all."""
 
-
-@_finite
-def _largest(v: Array) -> float:
+@finite
+def _largest(stack: Array, i: int) -> float:
     top = 0.0
-    for j in range(len(v)):
-        size = abs(v[j])
+    for j in range(stack.shape[1]):
+        size = abs(stack[i, j])
         top = size if size > top else top
     return top
 
 
-@_summing
-def _total(v: Array) -> float:
+@summing
+def _total(stack: Array, i: int, unit: float) -> float:
     total = 0.0
-    for j in range(len(v)):
-        total += abs(v[j])
+    for j in range(stack.shape[1]):
+        total += abs(unit * stack[i, j])
     return total
 
 
-@_summing
-def _within(depth: Array, level: float) -> tuple[int, float]:
+@summing
+def _within(depths: Array, i: int, level: float) -> tuple[int, float]:
     count, total = 0, 0.0
-    for j in range(len(depth)):
-        count += depth[j] <= level
-        total += depth[j] if depth[j] <= level else 0.0
+    for j in range(depths.shape[1]):
+        count += depths[i, j] <= level
+        total += depths[i, j] if depths[i, j] <= level else 0.0
     return count, total
 
 
-@_exact
+@exact
 def project(stack: Array, radius: float, levels: Array, out: Array) -> float:
-    """Project each row on the ℓ1 ball, and return the least threshold.
+    """Project each row on the ℓ1 ball, and return the least threshold. A row that is not finite stays as it is.
 
     As in `shrink`, entries are measured down from the row's largest. Any set of entries gives a level
     at or above the true one, so Newton's method descends to it from the last call's `levels`.
     """
-    least = math.inf
+    least, width = math.inf, stack.shape[1]
     for i in range(len(stack)):
-        v, depth = stack[i], out[i]
-        total = _total(v)
-        if total <= radius or (not total < math.inf and not np.isfinite(v).all()):
-            for j in range(len(v)):
-                depth[j] = v[j]
+        total = _total(stack, i, 1.0)
+        if total <= radius or not (total < math.inf or _total(stack, i, 0.0) == 0):
+            for j in range(width):
+                out[i, j] = stack[i, j]
             least = 0.0
             continue
-        top = _largest(v)
-        for j in range(len(v)):
-            depth[j] = top - abs(v[j])
-        count, total = _within(depth, levels[i])
-        level, before = min((radius + total) / count, radius), len(v) + 1
+        top = _largest(stack, i)
+        for j in range(width):
+            out[i, j] = top - abs(stack[i, j])
+        count, total = _within(out, i, levels[i])
+        level, before = min((radius + total) / count, radius), width + 1
         while True:
-            count, total = _within(depth, level)
+            count, total = _within(out, i, level)
             following = (radius + total) / count
             if count >= before or following >= level:
                 break
             level, before = following, count
-        for j in range(len(v)):
-            depth[j] = math.copysign(max(level - depth[j], 0.0), v[j])
+        for j in range(width):
+            out[i, j] = math.copysign(max(level - out[i, j], 0.0), stack[i, j])
         levels[i], least = level, min(least, top - level)
     return least
 
 
-@_summing
-def _residuals(X: Array, y: Array, first: int, last: int, z: Array, support: Indices, used: int, out: Array) -> None:
-    """Xz − y on some rows, through the first `used` indices of `support` unless `used` is negative."""
-    if used < 0 and last - first == 4:
-        a = b = c = d = 0.0
-        p, q, r, s = X[first], X[first + 1], X[first + 2], X[first + 3]
-        for j in range(len(z)):
-            a, b, c, d = a + p[j] * z[j], b + q[j] * z[j], c + r[j] * z[j], d + s[j] * z[j]
-        out[first], out[first + 1] = a - y[first], b - y[first + 1]
-        out[first + 2], out[first + 3] = c - y[first + 2], d - y[first + 3]
-        return
-    for row in range(first, last):
-        total, p = 0.0, X[row]
-        if used < 0:
-            for j in range(len(z)):
-                total += p[j] * z[j]
-        else:
-            for j in range(used):
-                total += p[support[j]] * z[support[j]]
-        out[row] = total - y[row]
+@summing
+def _add_gram(G: Array, pulls: Array, Z: Array, scale: float, out: Array) -> None:
+    """A Gram matrix is symmetric, so the rows of zᵢ's support serve as its columns."""
+    width = Z.shape[1]
+    for i in range(len(Z)):
+        for j in range(width):
+            out[i, j] -= scale * pulls[i * width + j]
+        for k in range(width):
+            weight, row = scale * Z[i, k], i * width + k
+            if weight != 0:
+                for j in range(width):
+                    out[i, j] += weight * G[row, j]
 
 
-@_summing
-def _add_rows(X: Array, first: int, last: int, start: int, weights: Array, scale: float, out: Array) -> None:
-    """Add a combination of some rows, from column `start` on, to `out`."""
-    stop = start + len(out)
-    if last - first == 4:
-        a, b = scale * weights[first], scale * weights[first + 1]
-        c, d = scale * weights[first + 2], scale * weights[first + 3]
-        p, q, r, s = X[first, start:stop], X[first + 1, start:stop], X[first + 2, start:stop], X[first + 3, start:stop]
-        for j in range(len(out)):
-            out[j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-        return
-    for row in range(first, last):
-        a, p = scale * weights[row], X[row, start:stop]
-        for j in range(len(out)):
-            out[j] += a * p[j]
-
-
-@_summing
+@summing
 def add_gradients(
     X: Array, y: Array, offsets: Indices, gram: bool, Z: Array, scale: float, residual: Array, out: Array
 ) -> None:
-    """Add scale·Xᵢᵀ(Xᵢzᵢ − yᵢ) to row i of `out`; in Gram form, add scale·(Xᵢzᵢ − yᵢ)."""
+    """Add scale·Xᵢᵀ(Xᵢzᵢ − yᵢ) to row i of `out`, and keep the `residual`. In Gram form, add scale·(Xᵢzᵢ − yᵢ)."""
+    if gram:
+        return _add_gram(X, y, Z, scale, out)
     width = Z.shape[1]
-    support = np.empty(width // _SPARSE + 1, np.intp)
     for i in range(len(Z)):
-        z, used = Z[i], 0
-        for j in range(width):
-            used += z[j] != 0
-        if used * _SPARSE < width:
-            used = 0
-            for j in range(width):
-                support[used] = j
-                used += z[j] != 0
-        else:
-            used = -1
         # Four rows are still in the cache when they are needed again, so X is read once.
-        for first in range(offsets[i], offsets[i + 1], 4):
-            last = min(first + 4, offsets[i + 1])
-            _residuals(X, y, first, last, z, support, used, residual)
-            if not gram:
-                _add_rows(X, first, last, np.intp(0), residual, scale, out[i])
-        if gram:
-            gradient = residual[offsets[i] : offsets[i + 1]]
+        whole = offsets[i + 1] - (offsets[i + 1] - offsets[i]) % 4
+        for row in range(offsets[i], whole, 4):
+            a = b = c = d = 0.0
             for j in range(width):
-                out[i, j] += scale * gradient[j]
+                z = Z[i, j]
+                a, b, c, d = a + X[row, j] * z, b + X[row + 1, j] * z, c + X[row + 2, j] * z, d + X[row + 3, j] * z
+            a, b, c, d = a - y[row], b - y[row + 1], c - y[row + 2], d - y[row + 3]
+            residual[row], residual[row + 1], residual[row + 2], residual[row + 3] = a, b, c, d
+            for j in range(width):
+                out[i, j] += scale * (a * X[row, j] + b * X[row + 1, j] + c * X[row + 2, j] + d * X[row + 3, j])
+        for row in range(whole, offsets[i + 1]):
+            a = 0.0
+            for j in range(width):
+                a += X[row, j] * Z[i, j]
+            residual[row] = a = a - y[row]
+            for j in range(width):
+                out[i, j] += scale * a * X[row, j]
 
 
-@_exact
+@summing
 def _mix(W: Array, mixes: bool, stack: Array, out: Array) -> None:
     """WΘ, or Θ if nothing `mixes`. A W of one row stands for that row repeated."""
     if mixes:
         np.dot(W, stack, out[: len(W)])
+    source = out if mixes else stack
     for i in range(len(W) if mixes else 0, len(out)):
-        source, row = out[0] if mixes else stack[i], out[i]
-        for j in range(len(row)):
-            row[j] = source[j]
+        k = 0 if mixes else i
+        for j in range(out.shape[1]):
+            out[i, j] = source[k, j]
 
 
-@_summing
+@summing
 def _drift(residual: Array, anchor: Array, offsets: Indices, weights: Array) -> tuple[float, float]:
     """Split the residual into c·anchor + e. Return |c| and maxᵢ (Σₗ weightsᵢₗ‖eₗ‖²)^½."""
     along = length = 0.0
@@ -197,13 +148,13 @@ def _drift(residual: Array, anchor: Array, offsets: Indices, weights: Array) -> 
     return abs(multiple), math.sqrt(most) + _UNDERFLOW
 
 
-@_exact
+@exact
 def _difference(a: float, b: float) -> float:
     """Kept apart from the sums, whose reordering would spoil a difference of nearly equal numbers."""
     return a - b
 
 
-@_summing
+@summing
 def _measure(following: Array, theta: Array, earlier: Array, target: Array, out: Array, index: int) -> None:
     error = move = turn = size = 0.0
     for i in range(len(theta)):
@@ -219,7 +170,7 @@ def _measure(following: Array, theta: Array, earlier: Array, target: Array, out:
     out[index, 2], out[index, 3] = turn / agents, size / agents
 
 
-@_exact
+@exact
 def advance(
     data: tuple[Array, Array, Indices, bool, Array],
     rule: tuple[Array, bool, bool, bool, float, float],
@@ -258,7 +209,7 @@ def advance(
     return len(stacks), multiple, drift, threshold
 
 
-@_summing
+@summing
 def survey(
     X: Array, offsets: Indices, residual: Array, W: Array, mixes: bool, start: int, reach: Array, norms: Array
 ) -> None:
@@ -267,12 +218,21 @@ def survey(
     pulls, squares = np.zeros((agents, width)), np.zeros(len(norms))
     for i in range(agents):
         for first in range(offsets[i], offsets[i + 1], 4):
-            last = min(first + 4, offsets[i + 1])
-            _add_rows(X, first, last, start, residual, 1.0, pulls[i])
-            for row in range(first, last):
-                entries = X[row, start : start + width]
-                for j in range(len(squares)):
-                    squares[j] += entries[j] * entries[j]
+            # Four streams at a time keep the memory busy. Past an agent's end, a row repeats with weight 0.
+            rows = min(offsets[i + 1] - first, 4)
+            p, q = X[first, start:], X[first + min(1, rows - 1), start:]
+            r, s = X[first + min(2, rows - 1), start:], X[first + rows - 1, start:]
+            a, b = residual[first], residual[first + 1] if rows > 1 else 0.0
+            c, d = residual[first + 2] if rows > 2 else 0.0, residual[first + 3] if rows > 3 else 0.0
+            if len(norms):
+                has_q, has_r, has_s = 1.0 * (rows > 1), 1.0 * (rows > 2), 1.0 * (rows > 3)
+                for j in range(width):
+                    e, f, g, h = p[j], has_q * q[j], has_r * r[j], has_s * s[j]
+                    pulls[i, j] += a * e + b * f + c * g + d * h
+                    squares[j] += e * e + f * f + g * g + h * h
+            else:
+                for j in range(width):
+                    pulls[i, j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
     if mixes:
         mixed = np.empty((len(W), width))
         np.dot(W, pulls, mixed)
@@ -286,7 +246,7 @@ def survey(
         norms[j] = math.sqrt(squares[j]) + _UNDERFLOW
 
 
-@_exact
+@exact
 def doubtful(reach: Array, norms: Array, multiple: float, drift: float, found: Indices) -> int:
     """List the columns whose bound is not known to be below 1, until `found` is full. Return their number."""
     count = 0
@@ -299,7 +259,7 @@ def doubtful(reach: Array, norms: Array, multiple: float, drift: float, found: I
     return count
 
 
-@_exact
+@exact
 def used(theta: Array, earlier: Array) -> NDArray[np.bool_]:
     """Mark the first column, and those in which either stack is not zero."""
     marks = np.zeros(theta.shape[1], np.bool_)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solvers.kernels.gram import normal_equations
+from solvers.kernels.threads import share
 from solvers.problem import Array, Problem
 from solvers.problem.covariance import Indices
 
@@ -25,9 +27,13 @@ def design_of(problem: Problem) -> Design:
     agents, dim = problem.agents, problem.dim
     if problem.rows < 2 * agents * dim or dim > _GRAM_DIM:
         return Design(frozen(problem.X), frozen(problem.y), np.array(problem.offsets), False)
-    grams = np.concatenate([X.T @ X for X, _ in problem.shards])
-    pulls = np.concatenate([y @ X for X, y in problem.shards])
-    return Design(frozen(grams), frozen(pulls), dim * np.arange(agents + 1), True)
+    grams, pulls = np.empty((agents, dim, dim)), np.empty((agents, dim))
+
+    def form(agent: int) -> None:
+        grams[agent], pulls[agent] = normal_equations(*map(frozen, problem.shards[agent]))
+
+    share(form, range(agents), problem.X.size)
+    return Design(frozen(grams.reshape(-1, dim)), frozen(pulls.ravel()), dim * np.arange(agents + 1), True)
 
 
 def frozen(array: Array) -> Array:

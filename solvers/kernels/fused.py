@@ -15,7 +15,7 @@ from solvers.problem import Array, Problem
 _REFIT_SECONDS = 1e-4
 """What Python spends on a change of columns."""
 
-_GATHER = 16
+_GATHER = 32
 """Copying a column out of X fetches a cache line for each entry."""
 
 _COPY_ENTRIES = 2**21

@@ -1,14 +1,16 @@
 """Which code runs a method. The choice rests on sizes alone, never on a clock or a cache, so a run repeats exactly."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from solvers import methods
+from solvers.kernels import spectral
 from solvers.kernels.stretch import Stretch, measured
 from solvers.methods import Operators
-from solvers.problem import Array, L1Ball, Problem
+from solvers.problem import Array, L1Ball, NuclearBall, Problem
 
 Update = Callable[[Operators, Array, float], Iterator[Array]]
 
@@ -51,4 +53,6 @@ def stretches(problem: Problem, update: Update, step: float, iterations: int) ->
             W = np.full((1, problem.agents), 1 / problem.agents) if update is methods.pgd else problem.network.W
             return run(problem, W, mixes, step, iterations)
         operators = compiled_operators(problem)
+    elif update in _MIXES and isinstance(problem.ball, NuclearBall) and problem.dim >= spectral.LEAST_SIDE**2:
+        operators = replace(operators, project=spectral.Projection(problem.ball))
     return measured(islice(update(operators, problem.theta0, step), iterations), problem.theta0, problem.theta_star)
