@@ -1,0 +1,72 @@
+"""`solve` beside plain NumPy, and how far apart their iterates are."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.measure import STEP, Row, against, build, duration, read_seconds, seconds
+from benchmarks.plain import plain_run
+from solvers import solve
+from solvers.run import iterates
+
+HEADER = "Workload", "Iterations", "Read of X", "Plain", "`solve`", "Times faster", "Target", "Largest difference"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`sizes` are m, n, d and s. With `converged_target`, the run is also timed without a count."""
+
+    sizes: tuple[int, int, int, int]
+    target: float
+    iterations: int = 200
+    method: str = "dgd2"
+    step: float = STEP
+    model: str = "gaussian"
+    converged_target: float | None = None
+    note: str = ""
+
+    @property
+    def label(self) -> str:
+        """The workload in words."""
+        names = ("m", "n", "d", "s") if self.model == "gaussian" else ("m", "n", "p", "rank")
+        return self.note + ", ".join(f"{name}={size:,}" for name, size in zip(names, self.sizes, strict=True))
+
+
+WORKLOADS = {
+    "million": Workload((5, 30, 10**6, 1), 60, converged_target=15),
+    "wide": Workload((20, 50, 20_000, 10), 15),
+    "agents": Workload((500, 2, 5000, 5), 15),
+    "small": Workload((10, 8, 200, 3), 10, iterations=20_000),
+    "tall": Workload((5, 20_000, 200, 5), 30),
+    "completion": Workload((10, 4000, 200, 3), 1.5, iterations=100, model="matrix-completion", note="Completion: "),
+    "dense": Workload((20, 50, 20_000, 10), 1, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
+    "oscillating": Workload((5, 30, 100_000, 1), 1, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
+}
+
+
+def rows(workload: Workload) -> Iterator[Row]:
+    """Every iteration of the baseline is run and timed."""
+    problem = build(*workload.sizes, model=workload.model)
+    method, step = workload.method, workload.step
+    plain, times, differences = plain_run(problem, method, step), [], []
+    for theta in iterates(problem, method, step, workload.iterations):
+        start = time.process_time()
+        expected = next(plain)[0]
+        times.append(time.process_time() - start)
+        differences.append(np.abs(theta - expected).max())
+    read = "–" if problem.sparse else duration(read_seconds(problem))
+
+    def row(label: str, iterations: int | None, target: float) -> Row:
+        trace = solve(problem, method, step=step, iterations=iterations)
+        ours = seconds(lambda: solve(problem, method, step=step, iterations=iterations))
+        theirs, apart = sum(times[: trace.iterations]), max(differences[: trace.iterations])
+        # An unstable run magnifies rounding, so that any two implementations drift apart.
+        difference = f"{apart:.0e}" + " (oscillates)" * (trace.status == "oscillating")
+        timings = duration(theirs), duration(ours), against(theirs / ours, target)
+        return label, f"{trace.iterations:,}", read, *timings, f"{target:g}", difference
+
+    yield row(workload.label, workload.iterations, workload.target)
+    if workload.converged_target:
+        yield row("the same, until it converges", None, workload.converged_target)
