@@ -119,6 +119,18 @@ def test_an_input_that_changes_during_a_sweep_fails_the_later_runs(sweep, instan
     assert [run["failure"] for run in runs] == [None, "problem.npz is not the file that the sweep began with"]
 
 
+def test_a_fixed_setting_may_need_a_varied_one(sweep, tmp_path):
+    rng = np.random.default_rng(0)
+    files = [tmp_path / "a, b.csv", tmp_path / "c.csv"]
+    for file in files:
+        np.savetxt(file, rng.standard_normal((40, 4)), delimiter=",", header="u,v,w,y", comments="")
+    result = sweep(response="y", vary={"data": files, "features": [["u", "v"], ["u", "v", "w"]]})
+    assert [(run["dim"], run["failure"]) for run in result.runs] == [(2, None), (3, None)] * 2
+    assert [file["name"] for file in result.inputs] == ["a, b.csv", "c.csv"]
+    runs = sweep(dim=3, spikiness=3, iterations=5, vary={"model": ["gaussian", "matrix-completion"]}).runs
+    assert [run["verdict"] == "failed" for run in runs] == [True, False]
+
+
 def test_a_damaged_or_altered_run_is_computed_again(sweep, tmp_path):
     first = sweep(**SMALL, seeds=3)
     cut, altered, _ = (tmp_path / "out").glob("runs/*.json")
@@ -167,7 +179,7 @@ def test_a_run_has_one_blas_thread(sweep, monkeypatch):
         (["--seeds=1000000000"], "above the limit"),
         (["--data=absent.csv"], "absent.csv"),
         (["--workers=2", "--scheduler=127.0.0.1:8786"], "does not go with"),
-        (["--scheduler="], "needs an address"),
+        (["--scheduler=:8786"], "needs an address"),
         (["--scheduler=127.0.0.1:99999"], "needs an address"),
         (["--scheduler=127.0.0.1:8786"], 'pip install ".[dask]"'),
     ],

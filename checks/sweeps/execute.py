@@ -21,7 +21,7 @@ from solvers import InputError
 def sweep(settings: SweepSettings, progress: Progress) -> Result:
     """Compute the runs that `settings.out` lacks, and summarize them all."""
     grid = build_grid(settings)
-    reports.require_writable(None, settings.out, ("results.csv", "summary.csv", "verdicts.csv"))
+    reports.require_writable(None, settings.out, ("results.csv", "summary.csv", "bounds.csv", "verdicts.csv"))
     points, identify = grid.points(), cache(fingerprint)
     jobs: dict[int, Job] = {}
     outcomes: dict[int, Row] = {}

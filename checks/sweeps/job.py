@@ -51,8 +51,8 @@ def make_job(given: Mapping[str, Any], identify: Callable[[Path], dict[str, str]
     files = _files(settings)
     inputs = {name: identify(path) for name, path in files.items()}
     identity = settings.model_dump(mode="json") | inputs
-    if "graph" in files and "agents" not in settings.model_fields_set:
-        identity["agents"] = None
+    if files and "agents" not in settings.model_fields_set:
+        identity["agents"] = None  # A file may set them, so leaving them out differs from giving the default.
     return {
         "key": digest([identity, code_digest()])[:32],
         "settings": {**given, **{name: str(path.absolute()) for name, path in files.items()}},
@@ -108,7 +108,7 @@ def _row(result: Result) -> Row:
         "rho": result.constants["rho"]["value"],
     }
     for name, bound in result.bounds.items():
-        row |= {f"{name}.{key}": bound[key] for key in ("verdict", "rate", "floor")}
+        row |= {f"{name}.{key}": bound[key] for key in ("verdict", "rate", "floor", "floor_exceeds_diameter")}
         row[f"{name}.looseness"] = bound["looseness"]["floor"]
         row[f"{name}.refuted"] = "; ".join(p["name"] for p in bound["premises"] if p["status"] == "refuted") or None
     return row

@@ -40,12 +40,24 @@ class SweepSettings(OutputSettings, PointSettings):
             raise ValueError("--workers does not go with --scheduler, which uses the cluster's workers")
         return self
 
+    # Whether settings go together is for each run to say, since one of them may be varied.
+    def _one_source(self) -> Self:  # type: ignore[override]
+        return self
+
+    def _fits_the_model(self) -> Self:  # type: ignore[override]
+        return self
+
     def fixed(self) -> dict[str, Any]:
         """The given settings that each run starts from."""
         return self.model_dump(mode="json", exclude_unset=True, include=set(PointSettings.model_fields))
 
 
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 def _joined(values: Any) -> str:
+    """As V1,V2. A value may be a list itself, as one of `features` is."""
     line = io.StringIO()
-    csv.writer(line).writerow(values if isinstance(values, Iterable) and not isinstance(values, str) else [values])
+    csv.writer(line).writerow(_joined(v) if _is_list(v) else v for v in (values if _is_list(values) else [values]))
     return line.getvalue().removesuffix("\r\n")

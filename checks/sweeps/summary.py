@@ -67,6 +67,7 @@ def _bound(runs: Sequence[Row], name: str) -> dict[str, Any]:
     applying = [run for run in runs if run[f"{name}.verdict"] in _APPLIES]
     return {
         "verdicts": Counter(run[f"{name}.verdict"] or "failed" for run in runs),
+        "floor_exceeds_diameter": sum(bool(run[f"{name}.floor_exceeds_diameter"]) for run in applying),
         **{key: _band(applying, f"{name}.{key}") for key in ("rate", "floor", "looseness")},
     }
 

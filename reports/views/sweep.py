@@ -18,16 +18,17 @@ def view(record: Record) -> Document:
     runs, axes, seeds = record["runs"], record["axes"], record["seeds"]
     tables = [
         _table("summary", "Observed squared error and rate: medians over seeds, 10% to 90%", _observed(record)),
-        _table("verdicts", "Each bound: runs by verdict, and medians where it applies", _verdicts(record)),
+        _table("bounds", "Each bound: its verdicts, and medians where it applies", _bounds(record)),
     ]
     notes = []
     if record["exponents"]:
-        tables.append(_table("exponents", "Exponents p in floor ∝ (setting)^p", _exponents(record)))
+        tables.append(_table("exponents", "How the floor scales: its exponent in each setting", _exponents(record)))
         notes.append(
             "Exponents: fitted is the mean over seeds of the observed floor's log-log slope, with its 95% interval. "
             "Predicted is the slope of the model's statistical order, and bound that of the theorem's floor, "
             "given only if the theorem applies to every run of the fit."
         )
+    tables.append(Table("verdicts", "Runs by verdict", _counts(record), on_terminal=False))
     tables.append(Table("results", "Every run", pd.DataFrame(runs), on_terminal=False))
     plots = [
         Plot(f"floor-{axis}", f"The floor against {axis}", partial(draw_floors, record, axis))
@@ -36,17 +37,16 @@ def view(record: Record) -> Document:
     ]
     if pair := map_axes(record):
         plots.insert(0, Plot("map", "Where each bound applies", partial(draw_map, record, *pair)))
-    first = runs[0]
     notes.append(f"Fixed settings: {describe(record['settings']) or 'the defaults'}.")
-    if "theorem" not in first:
-        notes.append(f"The verdict of a run is that of {record['settings'].get('theorem', 'theorem2')}.")
+    if any(run["verdict"] == "consistent" for run in runs):
+        notes.append("A consistent run's rate and floor are estimates, and the medians include them.")
     if record["reused"]:
         notes.append(f"{record['reused']} of the runs were found stored, with the same settings, data and code.")
-    counts = Counter(run["verdict"] for run in runs)
-    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
+    tally = _tally(Counter(run["verdict"] for run in runs))
+    theorem = "" if "theorem" in axes else f" of {record['settings'].get('theorem', 'theorem2')}"
     shape = " × ".join([*(f"{len(values)} {name}" for name, values in axes.items()), f"{len(seeds)} seed"])
     return Document(
-        f"Sweep over {shape}{'s' * (len(seeds) > 1)}: {tally}",
+        f"Sweep{theorem} over {shape}{'s' * (len(seeds) > 1)}: {tally}",
         tuple(_warnings(record)),
         tuple(tables),
         tuple(plots),
@@ -74,6 +74,10 @@ def _warnings(record: Record) -> list[str]:
             reasons.setdefault(run["failure"], []).append(run)
     for reason, failed in list(reasons.items())[:_LISTED_FAILURES]:
         lines.append(f"{len(failed)} failed, first at {place(failed[0])}: {reason}")
+    if empty := sum(
+        bound["floor_exceeds_diameter"] for entry in record["summary"] for bound in entry["bounds"].values()
+    ):
+        lines.append(f"{empty} of the floors exceed the feasible set's squared diameter, so any run would pass them.")
     if unsettled := sum(run["observed_floor"] is None and not run["failure"] for run in runs):
         lines.append(f"{unsettled} of the runs ended before they showed a floor, and are in no median of it.")
     if oscillating := sum(run["status"] == "oscillating" for run in runs):
@@ -96,17 +100,30 @@ def _observed(record: Record) -> pd.DataFrame:
     )
 
 
-def _verdicts(record: Record) -> pd.DataFrame:
-    frame = pd.DataFrame(
+def _tally(counts: Record) -> str:
+    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts.get(verdict))
+
+
+def _bounds(record: Record) -> pd.DataFrame:
+    return pd.DataFrame(
         entry["point"]
-        | {"bound": name}
-        | {verdict: bound["verdicts"].get(verdict, 0) for verdict in VERDICTS}
+        | {"bound": name, "verdicts": _tally(bound["verdicts"])}
         | {key: bound[key]["median"] for key in ("rate", "floor")}
         | {"floor/observed": bound["looseness"]["median"]}
         for entry in record["summary"]
         for name, bound in entry["bounds"].items()
     )
-    return frame if frame["failed"].any() else frame.drop(columns="failed")
+
+
+def _counts(record: Record) -> pd.DataFrame:
+    return pd.DataFrame(
+        entry["point"]
+        | {"bound": name}
+        | {verdict: bound["verdicts"].get(verdict, 0) for verdict in VERDICTS}
+        | {"floor>diameter²": bound["floor_exceeds_diameter"]}
+        for entry in record["summary"]
+        for name, bound in entry["bounds"].items()
+    )
 
 
 def _exponents(record: Record) -> pd.DataFrame:
