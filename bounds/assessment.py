@@ -1,15 +1,16 @@
 """A theorem on a problem: measure its constants, and make every free choice in the bound's favour."""
 
 import math
-from collections.abc import Callable
+from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from bounds.catalog import FORMS, step_limit, with_thresholds
 from bounds.constants import Constant, Constants, exact
 from bounds.estimation import measured
-from bounds.estimation.bracket import CERTIFICATE_DIM, ZERO, Bracket, bracket
+from bounds.estimation.bracket import CERTIFICATE_DIM, ZERO, Bracket, Search
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
 from bounds.formula import Theorem, evaluate, largest
 from bounds.prediction import STATUSES, Prediction, apply, highs, judge, lows, working_values
@@ -58,20 +59,20 @@ def assess(
     step: float | None = None,
     choose_rounds: bool = False,
     certificate_dim: int = CERTIFICATE_DIM,
+    tighten: bool = False,
 ) -> Assessment:
     """Both forms of "theorem2" or "theorem3" on a problem.
 
     Without `step`, the largest admissible one is taken. With `choose_rounds`, so are the fewest
     rounds that the paper's form admits. Above d = `certificate_dim`, τ gets a witness alone.
+    The bracket on τ is narrowed only where that may decide a verdict, or else with `tighten`.
     """
     if theorem not in FORMS:
         raise InputError(f"unknown theorem {theorem!r}: use {' or '.join(FORMS)}")
     forms = FORMS[theorem]
     step = None if step is None else positive("the step", step)
     whole, parts = global_hessian(problem), local_hessians(problem)
-
-    def search(deviations: list[Deviation], known: Bracket) -> Bracket:
-        return bracket(deviations, problem.ball, certificate_dim, known)
+    search = Search(problem.ball, certificate_dim, tighten)
 
     # Start where τ is least: every γ but γ_g1 as large as the data can use, and a perfect network.
     choice = _Choice(measured.geometry(problem)).updated(
@@ -82,17 +83,18 @@ def assess(
             "gamma_l": Constant(max(max(part.gammas) for part in parts), "certified"),
             "eta": measured.heterogeneity(parts),
         },
-        tau_g=search([Deviation(whole, "lower", GAMMA_G1)], ZERO),
+        tau_g=search.bracket([Deviation(whole, "lower", GAMMA_G1)]),
         tau_l=ZERO,
     )
-    if forms[0].conditions_on("gamma_g2"):
-        choice = _trade_global(forms[0], choice, whole, step, search)
+    choice = _choose_global(forms[0], choice, whole, step, search)
     if choose_rounds:
         problem = problem.with_rounds(rounds_needed(forms[0], choice.constants, problem.network) or 1)
     least_weight = np.linalg.eigvalsh(problem.network.W)[0]
     choice = choice.updated(measured.mixing(problem.network) | measured.gradient_terms(problem))
     choice = choice.updated(exact(w_min=least_weight, step=step or step_limit(forms[0], choice.constants)))
     choice = _trade_local(forms, choice, parts, search)
+    if tighten:
+        choice = choice.updated({}, tau_g=search.narrow(choice.tau_g), tau_l=search.narrow(choice.tau_l))
 
     leading = min(forms, key=lambda form: _rank(form, choice.constants))
     constants = {**choice.constants, **_best_split(leading, choice.constants, *measured.splits(problem))}
@@ -124,37 +126,59 @@ def rounds_needed(theorem: Theorem, constants: Constants, network: Network) -> i
     return network.fewest_rounds(lambda trial: bool(np.all(standing(measured.mixing(trial)) >= ideal)))
 
 
-_Search = Callable[[list[Deviation], Bracket], Bracket]
+def _choose_global(theorem: Theorem, start: _Choice, whole: Hessian, step: float | None, search: Search) -> _Choice:
+    """γ_g2 and τ_g. A given step takes the largest γ_g2 that it admits, and any other step is left to a trade."""
+    conditions, values = theorem.conditions_on("gamma_g2"), {**highs(start.constants), "step": step}
+    forced = bool(conditions) and step is not None and all(c.holds({**values, "gamma_g2": 0.0}) for c in conditions)
+    if forced:
+        gamma = min(start.constants["gamma_g2"].value, float(np.nan_to_num(largest("gamma_g2", conditions, values))))
+        start = _with_gamma_g2(start, whole, gamma, search)
+    steps = exact(step=step or step_limit(theorem, start.constants))
+    start = _settle(theorem, start, "tau_g", search, steps)
+    return _trade_global(theorem, start, whole, search) if conditions and not forced else start
 
 
-def _trade_global(theorem: Theorem, start: _Choice, whole: Hessian, step: float | None, search: _Search) -> _Choice:
+def _with_gamma_g2(start: _Choice, whole: Hessian, gamma: float, search: Search) -> _Choice:
+    tau = search.bracket([Deviation(whole, "upper", gamma)], start.tau_g)
+    return start.updated({"gamma_g2": Constant(gamma, "certified")}, tau_g=tau)
+
+
+def _settle(theorem: Theorem, choice: _Choice, name: str, search: Search, rest: Constants) -> _Choice:
+    """Narrow the bracket `name` if the theorem hangs on it: nothing is refuted, and its limit lies inside."""
+    constants, found = {**choice.constants, **rest}, getattr(choice, name)
+    if any(judge(condition, constants).status == "refuted" for condition in theorem.premises):
+        return choice
+    limit = largest(name, theorem.conditions_on(name), highs(constants))
+    return choice.updated({}, **{name: search.narrow(found, limit)}) if found.lower <= limit < found.upper else choice
+
+
+def _trade_global(theorem: Theorem, start: _Choice, whole: Hessian, search: Search) -> _Choice:
     """A smaller γ_g2 admits a larger step, at the price of a larger τ_g."""
+    free = start.constants["gamma_g2"].value
+    shares = _GAMMA_SHARES if free > 0 else ()
 
-    def at(gamma: float) -> _Choice:
-        tau = search([Deviation(whole, "upper", gamma)], start.tau_g)
-        return start.updated({"gamma_g2": Constant(gamma, "certified")}, tau_g=tau)
+    @cache
+    def at(share: float) -> _Choice:
+        return _with_gamma_g2(start, whole, share * free, search)
 
     def rate(choice: _Choice) -> float:
         values = {**highs(choice.constants), "step": step_limit(theorem, choice.constants)}
         certified = all(condition.holds(values) for condition in theorem.conditions_on("tau_g"))
         return float(evaluate(theorem.rate, values)) if certified else math.inf
 
-    free = start.constants["gamma_g2"].value
-    if step is not None:
-        conditions, values = theorem.conditions_on("gamma_g2"), {**highs(start.constants), "step": step}
-        if all(condition.holds({**values, "gamma_g2": 0.0}) for condition in conditions):
-            return at(min(free, float(np.nan_to_num(largest("gamma_g2", conditions, values)))))
+    if math.isinf(rate(start)) and start.tau_g.lower > 0:
+        # No rate is certified, so take the largest step that leaves the witness as it is. τ falls as γ grows.
+        costless = bisect_left(shares, True, key=lambda share: at(share).tau_g.lower > start.tau_g.lower)
+        return at(shares[costless - 1]) if costless else start
     best = start
-    for share in _GAMMA_SHARES if free > 0 else ():
-        trial = at(share * free)
-        costless = trial.tau_g.lower <= start.tau_g.lower > 0 and math.isinf(rate(start))
-        if not (costless or rate(trial) < rate(best)):
+    for share in shares:
+        if not rate(at(share)) < rate(best):
             break
-        best = trial
+        best = at(share)
     return best
 
 
-def _trade_local(forms: tuple[Theorem, ...], start: _Choice, parts: list[Hessian], search: _Search) -> _Choice:
+def _trade_local(forms: tuple[Theorem, ...], start: _Choice, parts: list[Hessian], search: Search) -> _Choice:
     """Where the network is too slow for the γ_ℓ that makes τ_ℓ = 0, try the largest γ_ℓ that it allows."""
     best = start
     for form in forms:
@@ -168,7 +192,8 @@ def _trade_local(forms: tuple[Theorem, ...], start: _Choice, parts: list[Hessian
         least = max(float(deviation.diagonal().max()) for deviation in deviations)
         if not all(c.holds({**values, "tau_l": max(least, 0.0)}) for c in form.conditions_on("tau_l")):
             continue
-        trial = start.updated({"gamma_l": Constant(gamma, "certified")}, tau_l=search(deviations, ZERO))
+        trial = start.updated({"gamma_l": Constant(gamma, "certified")}, tau_l=search.bracket(deviations))
+        trial = _settle(form, trial, "tau_l", search, {})
         best = min(best, trial, key=lambda choice: [_rank(each, choice.constants) for each in forms])
     return best
 
@@ -180,9 +205,10 @@ def _rank(theorem: Theorem, constants: Constants) -> int:
 
 
 def _best_split(theorem: Theorem, constants: Constants, kept: Array, misfits: Array) -> dict[str, Constant]:
-    """The k of least floor among those as well founded as k = 1, whose premises are the easiest."""
+    """The k of least floor among those whose premises on k are certified; or else k = 1, which comes nearest."""
     values = {**working_values(theorem, constants), "psi2": kept, "misfit": misfits}
-    admissible = np.all([condition.holds(values) for condition in theorem.conditions_on("psi2")], axis=0)
+    safe = {**highs(constants), "psi2": kept, "misfit": misfits}
+    admissible = np.all([condition.holds(safe) for condition in theorem.conditions_on("psi2")], axis=0)
     contracts = evaluate(theorem.rate, values) < 1
     floors = np.where(admissible & (contracts | ~contracts[0]), evaluate(theorem.floor, values), np.inf)
     best = int(np.argmin(floors))

@@ -1,4 +1,5 @@
 import tracemalloc
+from fractions import Fraction
 from itertools import product
 
 import numpy as np
@@ -6,9 +7,10 @@ import pytest
 from scipy.linalg import eigvalsh, toeplitz
 
 from bounds import assess
-from bounds.estimation.bracket import bracket
-from bounds.estimation.hessian import Deviation, global_hessian
-from checks import load_problem
+from bounds.estimation.bracket import Search
+from bounds.estimation.certificate import _ceiling, certify_split
+from bounds.estimation.hessian import Deviation, Hessian, global_hessian
+from checks import check, load_problem
 from solvers import Problem
 
 
@@ -23,15 +25,141 @@ def brute_force_tau(A):
     return best
 
 
+def brackets(problem, side, gamma):
+    """The quick bracket on one global form, and the narrowed one."""
+    search = Search(problem.ball, patient=True)
+    quick = search.bracket([Deviation(global_hessian(problem), side, gamma)])
+    return quick, search.narrow(quick)
+
+
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize(("side", "gamma"), [("lower", 0.5), ("lower", 0.1), ("upper", 0.0), ("upper", 1.0)])
 def test_the_bracket_contains_the_brute_force_value(seed, side, gamma):
     problem = load_problem(dim=6, agents=2, samples=2 + seed, covariance="toeplitz:0.4", seed=seed)
     H, sigma = problem.X.T @ problem.X / problem.rows, toeplitz(0.4 ** np.arange(6))
     truth = brute_force_tau((sigma - H if side == "lower" else H - sigma) - gamma * sigma)
-    found = bracket([Deviation(global_hessian(problem), side, gamma)], problem.ball, 100)
-    assert found.lower <= truth <= found.upper
-    assert found.lower >= 0.9 * truth
+    quick, narrow = brackets(problem, side, gamma)
+    assert 0.9 * truth <= quick.lower <= narrow.lower <= truth <= narrow.upper <= quick.upper
+    assert narrow.lower >= 0.999 * truth
+    assert narrow.upper <= 1.1 * truth
+
+
+@pytest.mark.parametrize("side", ["lower", "upper"])
+@pytest.mark.parametrize("norm", ["l1", "nuclear"])
+def test_the_split_reaches_the_optimum_of_its_program(norm, side):
+    cp = pytest.importorskip("cvxpy")
+    problem = load_problem(
+        model="gaussian" if norm == "l1" else "matrix-regression", dim=16 if norm == "l1" else 4, samples=4
+    )
+    A = Deviation(global_hessian(problem), side, 0.5).dense()
+    E, t = cp.Variable((16, 16), symmetric=True), cp.Variable()
+    if norm == "l1":
+        P = cp.Variable((16, 16), PSD=True)
+        limits = [t >= P + E, cp.multiply(P - E - t, 1 - np.eye(16)) <= 0]
+    else:
+        turned = cp.partial_transpose(E, (4, 4), 1)
+        limits = [turned << t * np.eye(16), turned >> -t * np.eye(16)]
+    optimum = cp.Problem(cp.Minimize(t), [E >> A, *limits]).solve(cp.CLARABEL)
+    quick, narrow = brackets(problem, side, 0.5)
+    assert narrow.lower <= optimum * (1 + 1e-6)
+    assert optimum * (1 - 1e-6) <= narrow.upper <= 1.03 * optimum
+    assert narrow.upper < quick.upper
+
+
+def test_a_single_measurement_has_the_nuclear_tau_of_its_singular_values():
+    M = np.random.default_rng(0).standard_normal((5, 5))
+    problem = Problem.from_rows(M.reshape(1, 25), [1], [[1]], np.eye(5).ravel(), "nuclear")
+    # By von Neumann's inequality the best V for ⟨M, V⟩² − ‖V‖² shares M's singular vectors.
+    values = np.linalg.svd(M, compute_uv=False)
+    truth = brute_force_tau(np.outer(values, values) - np.eye(5))
+    quick, narrow = brackets(problem, "upper", 0.0)
+    assert quick.upper == pytest.approx((M**2).sum() - 1)
+    assert quick.lower == pytest.approx(truth, rel=1e-4)
+    assert truth <= narrow.upper <= 1.03 * truth
+
+
+def test_observed_entries_have_their_tau_at_any_size():
+    problem = load_problem(model="matrix-completion", dim=60, samples=500, sparsity=1)
+    most = np.bincount(problem.X.indices).max() * 3600 / 2500
+    for found in brackets(problem, "upper", 1.0):
+        assert found.lower <= most - 2 <= found.upper == pytest.approx(found.lower)
+
+
+@pytest.mark.parametrize("model", ["gaussian", "matrix-regression"])
+@pytest.mark.parametrize("seed", range(10))
+def test_any_proposed_split_proves_only_what_is_true(model, seed):
+    problem = load_problem(model=model, dim=9 if model == "gaussian" else 3, samples=2, seed=seed)
+    form, rng = Deviation(global_hessian(problem), "upper", 0.2), np.random.default_rng(seed)
+    witness = brackets(problem, "upper", 0.2)[1].lower
+    for size in (0, 0.01, 1, 1e9):
+        for centre in (form.dense(), 0):
+            E, P = centre + size * rng.standard_normal((9, 9)), size * rng.standard_normal((9, 9))
+            proposal = (E, P) if model == "gaussian" else (E,)
+            assert certify_split(form, problem.ball, witness * rng.uniform(0.01, 1), *proposal).bound >= witness
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_eigenvalue_ceiling_holds_in_exact_arithmetic(seed):
+    rng = np.random.default_rng(seed)
+    root = rng.standard_normal((7, 4)) * 10.0 ** rng.integers(-6, 6, 4)
+    M = -(root @ root.T)  # Its top eigenvalues are 0 but for rounding, on either side.
+    ceiling = _ceiling(M)
+    assert ceiling <= 1e-12 * np.linalg.norm(M)
+    gap = Fraction(ceiling) * np.eye(7, dtype=int) - np.vectorize(Fraction)(M)
+    while gap.size:
+        assert gap[0, 0] > 0
+        gap = gap[1:, 1:] - np.outer(gap[1:, 0], gap[0, 1:]) / gap[0, 0]
+
+
+def test_the_bracket_is_narrowed_only_where_a_verdict_or_the_user_asks():
+    def outcome(samples, **options):
+        assessment = assess(
+            load_problem(dim=100, samples=samples, sparsity=1), "theorem2", choose_rounds=True, **options
+        )
+        methods = {each.certificate.method for each in assessment.brackets["tau_g"].evidence}
+        return assessment.predictions["theorem2"].status, "split" in methods
+
+    assert outcome(20) == ("refuted", False)
+    assert outcome(20, tighten=True) == ("refuted", True)
+    assert outcome(130) == ("certified", True)
+    assert outcome(200) == ("certified", False)
+
+
+def test_without_a_certificate_the_split_that_comes_nearest_is_used():
+    problem = load_problem(dim=100, samples=200, sparsity=2)
+    assert assess(problem, "theorem2", choose_rounds=True, certificate_dim=0).constants["psi2"].value == 1
+
+
+@pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"dim": 40, "samples": 40},
+        {"dim": 40, "samples": 60, "covariance": "toeplitz:0.2"},
+        {"dim": 40, "samples": 4},
+        {"model": "matrix-regression", "dim": 6, "samples": 70},
+    ],
+)
+def test_no_premise_depends_on_the_units(theorem, settings):
+    base = load_problem(sparsity=1, **settings)
+
+    def outcome(x, y):
+        scaled = x * base.X, y * base.y, base.network, y / x * base.theta_star, base.ball.name
+        problem = Problem.from_rows(*scaled, Sigma=x**2 * base.covariance.dense())
+        result = check(problem, theorem, rounds="auto", iterations=5)
+        statuses = [[p["status"] for p in b["premises"]] + [b["verdict"]] for b in result.bounds.values()]
+        return statuses, [result.constants["tau_g"][end] / x**2 for end in ("lower", "upper")]
+
+    statuses, ends = outcome(1, 1)
+    for units in ((3e-20, 7e9), (7e20, 1e-12)):
+        assert outcome(*units) == (statuses, pytest.approx(ends, rel=0.01))
+
+
+def test_a_hopeless_wide_problem_costs_few_passes(monkeypatch):
+    products, apply = [], Hessian.apply
+    monkeypatch.setattr(Hessian, "apply", lambda self, rows: products.append(len(rows)) or apply(self, rows))
+    assess(load_problem(dim=20_000, samples=4, sparsity=1), "theorem2", choose_rounds=True)
+    assert 0 < sum(products) <= 10
 
 
 @pytest.mark.parametrize("samples", [3, 150])

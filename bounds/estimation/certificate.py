@@ -1,45 +1,129 @@
-"""Proved upper bounds on τ. If A ⪯ E, then vᵀAv ≤ max|Eⱼₖ|·‖v‖₁², and vᵀAv ≤ λ_max(A)·R(v)² for either norm."""
+"""Proved upper bounds on τ, with their allowance for rounding. docs/constants.md has the proofs."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import scipy.linalg
+from numpy.typing import NDArray
 
-from bounds.estimation.hessian import Deviation
+from bounds.estimation.hessian import Deviation, DiagonalHessian
 from solvers.problem import EPSILON, Array, Ball, L1Ball
 
 _BISECTIONS = 14
 
+LEVELS = 1024
+"""A stored matrix holds whole multiples of threshold/LEVELS. The rounding costs the bound 1 to 3%."""
 
-def certify(form: Deviation, ball: Ball, enough: float) -> float:
-    """An upper bound on the τ of `form`. No effort is spent to get below `enough`."""
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """The reason that the τ of `form` is at most `bound`."""
+
+    form: Deviation
+    method: Literal["spectral", "clipped", "split"]
+    bound: float
+    threshold: float | None = None
+    split: NDArray[np.int32] | None = None
+    """E, in multiples of threshold/LEVELS."""
+    margin: NDArray[np.int32] | None = None
+    """B − |E| in the same unit, for the ℓ1 norm."""
+
+
+def certify(form: Deviation, ball: Ball, enough: float) -> Certificate:
+    """The best certificate that needs no stored matrix. No effort is spent to get below `enough`."""
+    if isinstance(form.hessian, DiagonalHessian):
+        return Certificate(form, "spectral", max(float(form.diagonal().max()) + form.rounding, 0.0))
     A = form.dense()
-    dim = len(A)
-    top = float(scipy.linalg.eigvalsh(A, subset_by_index=(dim - 1, dim - 1))[0])
-    bound = max(top + dim * (form.rounding + EPSILON * float(np.linalg.norm(A))), 0.0)
-    if not isinstance(ball, L1Ball) or bound <= enough:
-        return bound
-    low, high = enough, min(bound, float(np.abs(A).max()))
-    bound = min(bound, float(np.abs(A).max()) + form.rounding)
+    best = Certificate(form, "spectral", max(_ceiling(A) + _entry_allowance(form, ball), 0.0))
+    if not isinstance(ball, L1Ball) or best.bound <= enough:
+        return best
+    # Clipped at its largest entry, A loses nothing, so that threshold needs no test.
+    largest = float(np.abs(A).max())
+    found = [best, Certificate(form, "clipped", largest + form.rounding, largest)]
+    low, high = enough, min(best.bound, largest)
     for attempt in range(_BISECTIONS):
         threshold = low if attempt == 0 else (low + high) / 2
-        excess = _excess(A, threshold)
-        if excess is None:
+        gap = np.clip(A, -threshold, threshold)
+        np.fill_diagonal(gap, threshold)
+        gap -= A
+        deficit = _deficit(gap)
+        if math.isinf(deficit):
             low = threshold
             continue
-        high, bound = threshold, min(bound, threshold + excess + form.rounding)
+        high = threshold
+        found.append(Certificate(form, "clipped", threshold + deficit + form.rounding, threshold))
         if attempt == 0:
             break
-    return bound
+    return min(found, key=lambda certificate: certificate.bound)
 
 
-def _excess(A: Array, threshold: float) -> float | None:
-    """An ε with A ⪯ E + εI, where E is A clipped to ±threshold with the threshold on its diagonal."""
-    gap = np.clip(A, -threshold, threshold)
-    np.fill_diagonal(gap, threshold)
-    gap -= A
+def certify_split(form: Deviation, ball: Ball, threshold: float, E: Array, P: Array | None = None) -> Certificate:
+    """The bound that a proposed split proves, whatever its quality.
+
+    It is near `threshold` if A ⪯ E and, for ℓ1, P ⪰ 0 and |E| + P ≤ threshold in every entry; for
+    the nuclear norm, if the partial transpose of E has that spectral norm.
+    """
+    unit = threshold / LEVELS
+    split, margin = _whole(E / unit), None
+    E = unit * split.astype(np.float64)
+    excess = _ceiling(form.dense() - E)
+    if P is None:
+        turned = partial_transpose(E)
+        bound = max(_ceiling(turned), _ceiling(-turned)) + max(excess, 0.0)
+    else:
+        B = sizes(E)
+        margin = _whole(np.maximum(threshold - P - B, 0) / unit)
+        bound = threshold + max(excess + _ceiling(B + unit * margin - threshold), 0.0)
+    return Certificate(
+        form, "split", bound * (1 + 4 * EPSILON) + _entry_allowance(form, ball), threshold, split, margin
+    )
+
+
+def sizes(E: Array) -> Array:
+    """The least B with vᵀEv ≤ |v|ᵀB|v| term by term: |E|, but with the signs of its diagonal."""
+    B = np.abs(E)
+    np.fill_diagonal(B, E.diagonal())
+    return B
+
+
+def partial_transpose(E: Array) -> Array:
+    """The p²×p² matrix whose entry (ad, cb) is entry (ab, cd) of E."""
+    side = math.isqrt(len(E))
+    return E.reshape((side,) * 4).swapaxes(1, 3).reshape(E.shape)
+
+
+def _whole(matrix: Array) -> NDArray[np.int32]:
+    """The nearest symmetric matrix of 32-bit integers."""
+    return np.rint(np.clip((matrix + matrix.T) / 2, -(2**30), 2**30)).astype(np.int32)
+
+
+def _entry_allowance(form: Deviation, ball: Ball) -> float:
+    """What the rounding in A's entries can add to vᵀAv/R(v)², since ‖v‖₁² ≤ d‖v‖₂² ≤ d·R(v)²."""
+    return form.rounding * (1 if isinstance(ball, L1Ball) else form.hessian.covariance.dim)
+
+
+def _ceiling(M: Array) -> float:
+    """A proved c with M ⪯ cI, even if each entry of M is off by one rounding. The eigensolver only suggests it."""
+    dim, size = len(M), float(scipy.linalg.norm(M.ravel()))
+    if size == 0:
+        return 0.0
+    guess = float(np.linalg.eigvalsh(M)[-1])
+    for pad in (EPSILON * dim * size * 100.0**power for power in range(4)):
+        gap = -M
+        gap[np.diag_indices(dim)] += guess + pad
+        if math.isfinite(deficit := _deficit(gap)):
+            return guess + pad + deficit + 4 * EPSILON * size
+    return math.inf
+
+
+def _deficit(gap: Array) -> float:
+    """A proved δ with gap ⪰ −δI, or infinity if the Cholesky factorization fails. It overwrites `gap`."""
     trace = float(gap.trace())
     try:
-        scipy.linalg.cholesky(gap, overwrite_a=True, check_finite=False)
+        factor = scipy.linalg.cholesky(gap.T, overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError:
-        return None
-    # A Cholesky factorization that succeeds in floating point is exact for a matrix this close.
-    return (len(A) + 2) * EPSILON * trace
+        return math.inf
+    # A factorization that succeeds in floating point is exact for a matrix this close. Some let a NaN pass.
+    return (len(gap) + 2) * EPSILON * trace if np.isfinite(factor.diagonal()).all() else math.inf

@@ -1,19 +1,25 @@
 """Vectors v that bound τ from below by vᵀAv/R(v)². A witness can refute a premise, never prove one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from bounds.estimation.hessian import Deviation
+from bounds.estimation.hessian import Deviation, DiagonalHessian
 from solvers.problem import Array, Ball, L1Ball
 from solvers.problem.covariance import Indices
+from solvers.problem.regularizers import matrices
 
 _POOL = 600
-_EXCHANGES = 3
+_POOLS = 3
 _STARTS = 24
 _GREEDY_SIZE = 100
-_ASCENT_STEPS = 100
+_MOMENTUM = 0.8
+_STALLED = 1e-5
+_THOROUGH_STEPS = 250
+_THOROUGH_WORK = 1e9
+_THOROUGH_ENTRIES = 2**21
+"""The starts of a thorough search hold about this many numbers at most."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,36 +31,66 @@ class Witness:
     entries: Array
     value: float
 
+    @property
+    def vector(self) -> Array:
+        """v, with all its d entries."""
+        whole = np.zeros(self.form.hessian.covariance.dim)
+        whole[self.index] = self.entries
+        return whole
+
 
 def find_witness(form: Deviation, ball: Ball) -> Witness:
-    """Search for the best v, with no matrix larger than a fixed pool of columns."""
-    unit = type(ball)(1.0)
-    if isinstance(unit, L1Ball):
-        return _sparse_witness(form, unit)
-    starts = np.random.default_rng(0).standard_normal((4, form.hessian.covariance.dim))
-    vector = _ascend(form.apply, starts, unit)
-    value = float(form.apply(vector[None])[0] @ vector)
-    return Witness(form, np.arange(len(vector)), vector, value - len(vector) * form.rounding)
+    """A quick search, with no matrix larger than a fixed pool of columns."""
+    diagonal = form.diagonal()
+    # One coordinate has R = 1 in either norm, and nothing beats the best one where A is diagonal.
+    best = int(diagonal.argmax())
+    single = Witness(form, np.array([best]), np.ones(1), float(diagonal[best]) - form.rounding)
+    if isinstance(form.hessian, DiagonalHessian):
+        return single
+    if isinstance(ball, L1Ball):
+        return max(single, *_pooled(form, ball, diagonal), key=lambda witness: witness.value)
+    return _from_random_starts(single, ball, starts=4, steps=60)
 
 
-def _sparse_witness(form: Deviation, unit: Ball) -> Witness:
+def improve_witness(known: Witness, ball: Ball, patient: bool) -> Witness:
+    """A thorough search over all d coordinates at once. Unless `patient`, large data gets fewer steps."""
+    rows, dim = known.form.hessian.X.shape
+    steps = _THOROUGH_STEPS if patient else int(np.clip(_THOROUGH_WORK / (dim * min(dim, rows)), 5, _THOROUGH_STEPS))
+    most = 128 if isinstance(ball, L1Ball) and dim <= 2 * _POOL else 16
+    return _from_random_starts(known, ball, max(min(most, _THOROUGH_ENTRIES // dim), 1), steps)
+
+
+def _from_random_starts(known: Witness, ball: Ball, starts: int, steps: int) -> Witness:
+    form = known.form
+    rows, dim = form.hessian.X.shape
+    apply = form.dense().__rmatmul__ if dim <= min(rows, 2 * starts * steps) else form.apply
+    points = np.vstack([known.vector, np.random.default_rng(starts).standard_normal((starts, dim))])
+    vector = _climb(apply, points, ball, steps)
+    used = np.flatnonzero(vector)
+    value = float(apply(vector[None])[0] @ vector) - _allowance(form, vector)
+    return max(known, Witness(form, used, vector[used], value), key=lambda witness: witness.value)
+
+
+def _pooled(form: Deviation, ball: Ball, score: Array) -> list[Witness]:
     """Solve on a pool of columns, then trade the unused ones for those that pull hardest on the result."""
-    score = form.diagonal()
     dim = len(score)
-    found = []
-    for _ in range(1 if dim <= _POOL else _EXCHANGES):
+    found: list[Witness] = []
+    for _ in range(1 if dim <= _POOL else _POOLS):
+        if found:
+            score = np.abs(form.apply(found[-1].vector[None])[0])
+            score[found[-1].index] = np.inf
         pool = np.sort(np.argpartition(score, -min(_POOL, dim))[-_POOL:])
-        A = form.block(pool)
-        starts = np.vstack([_greedy(A), np.linalg.eigh(A)[1][:, -1]])
-        vector = _ascend(A.__rmatmul__, starts, unit)
+        A = form.dense() if dim <= _POOL else form.block(pool)
+        starts = [_greedy(A), np.random.default_rng(0).standard_normal((4, len(A)))]
+        vector = _climb(A.__rmatmul__, np.vstack(starts + [last.vector[pool] for last in found[-1:]]), ball, 100)
         used = np.flatnonzero(vector)
-        found.append(Witness(form, pool[used], vector[used], float(vector @ A @ vector)))
-        whole = np.zeros((1, dim))
-        whole[0, pool] = vector
-        score = np.abs(form.apply(whole)[0])
-        score[pool[used]] = np.inf
-    best = max(found, key=lambda witness: witness.value)
-    return replace(best, value=best.value - form.rounding)
+        found.append(Witness(form, pool[used], vector[used], float(vector @ A @ vector) - _allowance(form, vector)))
+    return found
+
+
+def _allowance(form: Deviation, vector: Array) -> float:
+    """The rounding in vᵀAv: that of A's entries or products, that of the sum, and that of R(v) = 1."""
+    return 4 * form.rounding * float(np.abs(vector).sum()) ** 2
 
 
 def _greedy(A: Array) -> Array:
@@ -77,20 +113,47 @@ def _greedy(A: Array) -> Array:
     return best
 
 
-def _ascend(apply: Callable[[Array], Array], starts: Array, unit: Ball) -> Array:
-    """Projected gradient ascent on the unit sphere of R from each start; the best end point."""
-    points = starts / unit.norm(starts)[:, None]
-    pull = apply(points)
-    values = np.einsum("ij,ij->i", points, pull)
+def _climb(apply: Callable[[Array], Array], starts: Array, ball: Ball, steps: int) -> Array:
+    """Thresholded power iterations with momentum from each start. The best end point, scaled to R = 1.
+
+    A step is the proximal one for vᵀAv − τ·R(v)² on the Euclidean sphere, with τ the ratio so far.
+    """
+
+    def measure(points: Array, norms: Array) -> tuple[Array, Array, Array, Array]:
+        lengths = np.maximum(np.linalg.norm(points, axis=1), np.finfo(float).tiny)
+        points, norms = points / lengths[:, None], np.maximum(norms / lengths, 1)
+        pull = apply(points)
+        form = np.einsum("ij,ij->i", points, pull)
+        # Dividing a negative form by R² would reward spreading out, which leads nowhere.
+        return points, norms, pull, np.where(norms * lengths > 1e-9, np.where(form > 0, form / norms**2, form), -np.inf)
+
+    points, norms, pull, values = measure(starts, ball.norm(starts))
+    drift = np.zeros_like(points)
     reach = np.full(len(points), 0.5)
-    for _ in range(_ASCENT_STEPS):
-        size = np.linalg.norm(pull, axis=1)
-        step = reach * np.linalg.norm(points, axis=1) / np.where(size > 0, size, 1)
-        trial = unit.project_rows(points + step[:, None] * pull)
-        trial /= unit.norm(trial)[:, None]
-        trial_pull = apply(trial)
-        trial_values = np.einsum("ij,ij->i", trial, trial_pull)
-        better = trial_values > values
-        points[better], pull[better], values[better] = trial[better], trial_pull[better], trial_values[better]
-        reach = np.where(better, np.minimum(1.5 * reach, 0.9), reach / 2)
-    return points[values.argmax()]
+    recorded = values.copy()
+    for step in range(1, steps + 1):
+        size = np.abs(pull).max(axis=1) * norms
+        rate = reach / np.where(size > 0, size, 1)
+        moved = points + rate[:, None] * pull + _MOMENTUM * drift
+        trial = measure(*_threshold(moved, rate * np.maximum(values, 0) * norms, ball))
+        better = trial[3] > values
+        drift = np.where(better[:, None], trial[0] - points, 0)
+        for kept, new in zip((points, norms, pull, values), trial, strict=True):
+            kept[better] = new[better]
+        reach = np.where(better, np.minimum(1.2 * reach, 100), 0.6 * reach)
+        if step % 10 == 0:
+            if np.all(values - recorded <= _STALLED * np.abs(values)):
+                break
+            recorded = values.copy()
+    best = points[values.argmax()]
+    return best / ball.norm(best)
+
+
+def _threshold(points: Array, levels: Array, ball: Ball) -> tuple[Array, Array]:
+    """Each point with its entries or singular values lowered by its level, and the norm R of the result."""
+    if isinstance(ball, L1Ball):
+        kept = np.maximum(np.abs(points) - levels[:, None], 0)
+        return np.copysign(kept, points), kept.sum(axis=1)
+    left, values, right = np.linalg.svd(matrices(points))
+    kept = np.maximum(values - levels[:, None], 0)
+    return ((left * kept[:, None, :]) @ right).reshape(points.shape), kept.sum(axis=1)

@@ -25,6 +25,7 @@ def check(
     iterations: int | None = None,
     rounds: int | Literal["auto"] | None = None,
     certificate_dim: int | None = None,
+    tighten: bool = False,
     progress: Progress = silent,
 ) -> Result:
     """Does "theorem2" or "theorem3" apply to the problem, and does the run stay under its envelope?
@@ -36,7 +37,9 @@ def check(
         problem = problem.with_rounds(rounds)
     certificate_dim = CERTIFICATE_DIM if certificate_dim is None else certificate_dim
     progress("Measuring the constants", 0, None)
-    assessment = assess(problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=certificate_dim)
+    assessment = assess(
+        problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=certificate_dim, tighten=tighten
+    )
     problem, method = assessment.problem, THEOREMS[theorem].method
     trace = solve(problem, method, step=assessment.step, iterations=iterations, progress=partial(progress, "Running"))
     seen = observe(trace, float(np.linalg.norm(problem.theta_star)))

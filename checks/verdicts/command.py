@@ -21,6 +21,7 @@ class CheckSettings(RunSettings, ProblemSettings):
     certificate_dim: int | None = Field(
         None, ge=0, description="The largest d at which τ is certified.  [default: 2000]"
     )
+    tighten: bool = Field(False, description="Narrow the bracket on τ to the end, even where no verdict needs it.")
 
 
 class TheoremSettings(OutputSettings, CheckSettings):
@@ -42,6 +43,7 @@ def run_check(theorem: str, settings: CheckSettings, progress: Progress = silent
         iterations=settings.iterations,
         rounds="auto" if settings.rounds is None and settings.instance is None else None,
         certificate_dim=settings.certificate_dim,
+        tighten=settings.tighten,
         progress=progress,
     )
 
