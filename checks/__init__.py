@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from checks.result import Result
     from checks.sweep import run_sweep
     from checks.verdicts.check import check
+    from checks.verify import verify_result
 
 __all__ = [
     "Result",
@@ -29,6 +30,7 @@ __all__ = [
     "measure_concentration",
     "run_agents",
     "run_sweep",
+    "verify_result",
 ]
 
 _HOMES = {
@@ -42,6 +44,7 @@ _HOMES = {
     "measure_concentration": "checks.concentration",
     "run_agents": "checks.agents",
     "run_sweep": "checks.sweep",
+    "verify_result": "checks.verify",
 }
 
 

@@ -7,7 +7,11 @@ import numpy as np
 
 from bounds import Assessment, Constant
 from bounds.estimation.bracket import Bracket
+from bounds.estimation.certificate import LEVELS, Certificate
+from bounds.estimation.hessian import Deviation
 from bounds.symbols import MEANINGS
+from checks.certificates.fingerprint import fingerprint
+from checks.certificates.packing import pack
 from solvers import Problem
 
 
@@ -32,15 +36,17 @@ def describe_problem(problem: Problem) -> dict[str, Any]:
         "reference": "theta_hat" if reference else "theta_star",
         "centralized": solution,
         **problem.origin,
+        "fingerprint": fingerprint(problem),
         "notes": problem.notes,
     }
 
 
 def describe_constants(assessment: Assessment) -> dict[str, Any]:
-    """A result's `constants`, in the order of the symbols. A bracketed τ comes with its witness."""
+    """A result's `constants`, in the order of the symbols. A bracketed τ comes with its evidence."""
     described = {name: _describe(name, assessment.constants[name]) for name in MEANINGS if name in assessment.constants}
     for name, bracket in assessment.brackets.items():
         described[name]["witness"] = _witness(bracket)
+        described[name]["certificates"] = [_certificate(e.certificate) for e in bracket.evidence if e.certificate]
     return described
 
 
@@ -50,13 +56,19 @@ def _describe(name: str, constant: Constant) -> dict[str, Any]:
 
 def _witness(bracket: Bracket) -> dict[str, Any] | None:
     found = bracket.witness
-    if found is None:
-        return None
-    form = found.form
-    return {
-        "side": form.side,
-        "gamma": form.gamma,
-        "agent": form.hessian.agent,
-        "index": found.index,
-        "entries": found.entries,
-    }
+    return None if found is None else _form(found.form) | {"index": found.index, "entries": found.entries}
+
+
+def _certificate(found: Certificate) -> dict[str, Any]:
+    described = _form(found.form) | {"method": found.method, "bound": found.bound}
+    if found.threshold is not None:
+        described["threshold"] = found.threshold
+        if found.split is not None:
+            described |= {"unit": found.threshold / LEVELS, "split": pack(found.split)}
+        if found.margin is not None:
+            described["margin"] = pack(found.margin)
+    return described
+
+
+def _form(form: Deviation) -> dict[str, Any]:
+    return {"side": form.side, "gamma": form.gamma, "agent": form.hessian.agent}

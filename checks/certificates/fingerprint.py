@@ -1,0 +1,53 @@
+"""A few numbers that tell one problem from another.
+
+A hash would differ between machines, which round the same synthetic or standardized data differently.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+from solvers import InputError, Problem
+from solvers.problem import Array
+
+_TOLERANCE = 1e-9
+
+
+def fingerprint(problem: Problem) -> dict[str, list[float]]:
+    """For each array, its norm and its product with a fixed vector. A matrix is first applied to that vector."""
+    probe = _probe(problem.dim)
+    vectors = {
+        "X": problem.X @ probe,
+        "y": problem.y,
+        "W": problem.network.base.ravel(),
+        "Sigma": problem.covariance.apply(probe[None])[0],
+        "theta0": problem.theta0 @ probe,
+    }
+    # θ̂ follows from the data and the radius, but only to the solver's accuracy.
+    if problem.reference is None:
+        vectors["theta_star"] = problem.theta_star
+    return {name: [scipy.linalg.norm(vector), float(vector @ _probe(len(vector)))] for name, vector in vectors.items()}
+
+
+def require_same(problem: Problem, stored: Mapping[str, Any]) -> None:
+    """Refuse a problem other than the one that a result's `problem` describes."""
+    sizes = {"dim": problem.dim, "shards": np.diff(problem.offsets).tolist(), "regularizer": problem.ball.name}
+    differing = [name for name, value in sizes.items() if stored[name] != value]
+    if not differing:
+        found, expected = fingerprint(problem), stored["fingerprint"]
+        for name in found | expected:
+            both = name in found and name in expected
+            if not (both and np.allclose(found[name], expected[name], rtol=0, atol=_TOLERANCE * found[name][0])):
+                differing.append(name)
+        differing += [] if np.isclose(problem.ball.radius, stored["radius"], _TOLERANCE, 0) else ["radius"]
+    if differing:
+        raise InputError(f"this is not the problem that the result was made from: it differs in {', '.join(differing)}")
+
+
+def _probe(length: int) -> Array:
+    """No entry is near 0, and the signs follow no pattern that data is likely to share."""
+    phase = np.arange(1, length + 1) * ((5**0.5 - 1) / 2)
+    phase -= np.floor(phase)
+    return np.where(phase < 0.5, phase - 1, phase)
