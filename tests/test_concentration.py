@@ -90,12 +90,12 @@ def test_lemma_6s_bracket_holds_a_brute_force_search(seed, scale):
     V = np.stack(np.meshgrid(*[np.linspace(-1, 1, 13)] * 4), axis=-1).reshape(-1, 2, 2)
     V = V[np.abs(V).max(axis=(1, 2)) == 1]
     best = np.max(np.abs(np.sum(D * V**2, axis=(1, 2))) / (scale * np.linalg.norm(V, "nuc", (1, 2)) + scale**2))
-    lower, upper = entry_bracket(D, scale)
+    lower, upper = entry_bracket([D / 2, D], scale)
     assert 0.9 * best <= lower <= 1.01 * best
     assert max(best, lower) <= upper
 
 
 def test_lemma_6s_constant_by_hand():
     # With every entry unobserved the all-ones matrix is worst: 9/(2·3 + 4).
-    assert entry_bracket(-np.ones((3, 3)), 2) == pytest.approx((0.9, 0.9))
-    assert entry_bracket(np.zeros((3, 3)), 2) == (0, 0)
+    assert entry_bracket([-np.ones((3, 3))], 2) == pytest.approx((0.9, 0.9))
+    assert entry_bracket([np.zeros((3, 3))], 2) == (0, 0)

@@ -43,8 +43,8 @@ def measure_claims(problem: Problem, forecast: Forecast, certificate_dim: int) -
     )
     if "entries_g" in known:
         for name, hessians in (("g", [whole]), ("l", parts)):
-            ends = [entry_bracket(matrices(each.diagonal - 1), known[f"entry_scale_{name}"]) for each in hessians]
-            found[f"entries_{name}"] = Constant.between(*np.max(ends, axis=0).tolist())
+            deviations = [matrices(hessian.diagonal - 1) for hessian in hessians]
+            found[f"entries_{name}"] = Constant.between(*entry_bracket(deviations, known[f"entry_scale_{name}"]))
         return found
     isotropic = known["sigma1"] < problem.covariance.L
     for name, hessians, gammas in (

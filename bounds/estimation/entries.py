@@ -7,16 +7,20 @@ import numpy as np
 
 from solvers.problem import Array
 
+_SEARCHED = 3
 _STARTS = 6
 _ASCENT_STEPS = 25
 _ROUNDING = 1e-12
 
 
-def entry_bracket(D: Array, scale: float) -> tuple[float, float]:
-    """A lower and an upper bound on the constant."""
-    sides = [side for side in (D, -D) if side.max() > 0]
-    lower = max((_witness(side, scale) for side in sides), default=0.0)
-    upper = max((_certificate(side, scale) for side in sides), default=0.0)
+def entry_bracket(deviations: list[Array], scale: float) -> tuple[float, float]:
+    """A lower and an upper bound on the one constant that serves every D."""
+    sides = [(_certificate(side, scale), side) for D in deviations for side in (D, -D) if side.max() > 0]
+    lower = upper = 0.0
+    for bound, side in sorted(sides, key=lambda pair: -pair[0])[:_SEARCHED]:
+        upper = max(upper, bound)
+        if bound > lower:
+            lower = max(lower, _witness(side, scale))
     return lower * (1 - _ROUNDING), upper * (1 + _ROUNDING)
 
 

@@ -104,6 +104,9 @@ def draw(model: Model, network: Network, seed: int) -> Problem:
     origin |= {"noise": model.noise, "seed": seed}
     streams = [stream(seed, "design", agent) for agent in agents]
     box, notes = None, []
+    if model.q:
+        kind = "of low rank" if model.is_matrix else "sparse"
+        notes.append(f"θ* is weakly {kind}, with q = {model.q:g} and R_q = {origin['lq_radius']:.6g}.")
     if model.name == "matrix-completion":
         X, box = _entries(model, streams), _box(model, theta)
         origin["spikiness"] = box * model.side
