@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike, NDArray
 
-from solvers.problem.arrays import Array, InputError, finite_array
+from solvers.problem.arrays import SCALE, Array, InputError, scaled_array
 
 Indices = NDArray[np.intp]
 
@@ -110,7 +110,7 @@ class Given(Covariance):
     """Any symmetric positive definite matrix."""
 
     def __init__(self, dim: int, matrix: ArrayLike) -> None:
-        sigma = finite_array("Sigma", matrix, (dim, dim))
+        sigma = scaled_array("Sigma", matrix, (dim, dim), SCALE**2)
         if np.abs(sigma - sigma.T).max() > 1e-7 * np.abs(sigma).max():
             raise InputError("Sigma is not symmetric")
         self.dim, self.description, self._matrix = dim, "given", (sigma + sigma.T) / 2

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from solvers.problem.arrays import Array, InputError, finite_array, positive
+from solvers.problem.arrays import Array, InputError, finite_array, positive, scaled_array
 from solvers.problem.covariance import Covariance, Empirical, Given, Identity
 from solvers.problem.network import Network
 from solvers.problem.reference import Reference, active_radius, centralized
@@ -99,15 +99,15 @@ class Problem:
         """
         if issparse(X) and (theta_star is None or not (Sigma is None or isinstance(Sigma, Identity))):
             raise InputError("a sparse X needs theta_star and Sigma = I; otherwise pass X.toarray()")
-        design = _observed_entries(X) if issparse(X) else np.ascontiguousarray(finite_array("X", X))
+        design = _observed_entries(X) if issparse(X) else np.ascontiguousarray(scaled_array("X", X))
         if design.ndim != 2:
             raise InputError(f"X must have shape (rows, features), not shape {design.shape}")
         rows, dim = design.shape
-        response = finite_array("y", y, (rows,))
+        response = scaled_array("y", y, (rows,))
         network = W if isinstance(W, Network) else Network.from_matrix(W)
         offsets = _offsets(rows, network.agents, sizes)
         shape = (network.agents, dim)
-        start = np.zeros(shape) if theta0 is None else finite_array("theta0", theta0, shape)
+        start = np.zeros(shape) if theta0 is None else scaled_array("theta0", theta0, shape)
         if regularizer not in BALLS:
             raise InputError(f"unknown regularizer {regularizer!r}: use {' or '.join(BALLS)}")
         if box is not None and regularizer != "nuclear":
@@ -124,7 +124,7 @@ class Problem:
             reference = centralized(design, response, ball)
             target = _onto_boundary(reference.theta, ball)
         else:
-            target = finite_array("theta_star", theta_star, (dim,))
+            target = scaled_array("theta_star", theta_star, (dim,))
             if radius is None and not target.any():
                 raise InputError("theta_star is zero, so the radius is 0; the theorems need theta_star ≠ 0")
             if box is not None and np.abs(target).max() > box:
@@ -180,7 +180,7 @@ def _observed_entries(X: ArrayLike) -> Any:
     design = csr_array(X)
     if design.ndim != 2 or np.any(np.diff(design.indptr) != 1):
         raise InputError("a sparse X must have exactly one entry in each row; otherwise pass X.toarray()")
-    return csr_array((finite_array("X", design.data), design.indices, design.indptr), shape=design.shape)
+    return csr_array((scaled_array("X", design.data), design.indices, design.indptr), shape=design.shape)
 
 
 def _mean_squared_error(X: Array, y: Array, stack: Array) -> float:
