@@ -213,6 +213,14 @@ def test_summaries_match_values_worked_by_hand():
     assert fit["bound"] is None
 
 
+@pytest.mark.parametrize(
+    ("model", "complexity"), [("gaussian", np.log(4)), ("matrix-regression", 4), ("matrix-completion", 4 * np.log(4))]
+)
+def test_the_order_is_that_of_the_models_corollary(sweep, model, complexity):
+    (run,) = sweep(**SMALL, model=model, sparsity=2, noise=0.3, iterations=1).runs
+    assert run["order"] == pytest.approx(2 * 0.3**2 * complexity / 80)
+
+
 def test_no_exponent_is_fitted_to_rounding(sweep):
     assert sweep(dim=4, noise=0, vary={"samples": [40, 80]}).exponents == []
 

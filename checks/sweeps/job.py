@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import bounds
 import checks
 import solvers
+from bounds.forecasts import forecast
 from checks.inputs.files import fingerprint
 from checks.result import Result, plain
 from checks.sweeps.settings import PointSettings
@@ -115,10 +116,11 @@ def _row(result: Result) -> Row:
 
 
 def _order(problem: Mapping[str, Any]) -> float | None:
-    """The statistical error of a synthetic model up to a constant: R_q(σ²c/N)^(1 − q/2), as in the corollaries."""
+    """The order of the model's corollary over a perfect network, with the power of σ that the paper leaves out."""
     if "model" not in problem:
         return None
-    side = math.isqrt(problem["dim"])
-    by_model = {"matrix-regression": side, "matrix-completion": side * math.log(side)}
-    complexity = by_model.get(problem["model"], math.log(problem["dim"]))
-    return problem["lq_radius"] * (problem["noise"] ** 2 * complexity / problem["rows"]) ** (1 - problem["q"] / 2)
+    side = problem["dim"] if problem["regularizer"] == "l1" else math.isqrt(problem["dim"])
+    if side == 1:
+        return None
+    sizes = {name: problem[name] for name in ("rows", "agents", "lq_radius", "q", "noise")}
+    return forecast(problem["model"], dim=side, rho=0, **sizes).error_order * problem["noise"] ** (2 - problem["q"])
