@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from checks.agents import run_agents
+    from checks.compare import compare_methods
     from checks.concentration import measure_concentration
     from checks.corollaries import apply_corollary
     from checks.errata import check_errata
     from checks.falsify import find_counterexample
     from checks.inputs.build import load_problem
     from checks.lemmas import follow_proof
+    from checks.plan import plan_run
+    from checks.reproduce import reproduce_experiment
     from checks.result import Result
+    from checks.studies.radius import choose_radius
     from checks.sweep import run_sweep
     from checks.verdicts.check import check
     from checks.verify import verify_result
@@ -24,10 +28,14 @@ __all__ = [
     "apply_corollary",
     "check",
     "check_errata",
+    "choose_radius",
+    "compare_methods",
     "find_counterexample",
     "follow_proof",
     "load_problem",
     "measure_concentration",
+    "plan_run",
+    "reproduce_experiment",
     "run_agents",
     "run_sweep",
     "verify_result",
@@ -38,10 +46,14 @@ _HOMES = {
     "apply_corollary": "checks.corollaries",
     "check": "checks.verdicts.check",
     "check_errata": "checks.errata",
+    "choose_radius": "checks.studies.radius",
+    "compare_methods": "checks.compare",
     "find_counterexample": "checks.falsify",
     "follow_proof": "checks.lemmas",
     "load_problem": "checks.inputs.build",
     "measure_concentration": "checks.concentration",
+    "plan_run": "checks.plan",
+    "reproduce_experiment": "checks.reproduce",
     "run_agents": "checks.agents",
     "run_sweep": "checks.sweep",
     "verify_result": "checks.verify",

@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from checks.result import Result
     from solvers import Problem
 
-__all__ = ["compare"]
+__all__ = ["compare_methods"]
 
 
-def compare(
+def compare_methods(
     problem: "Problem",
     methods: Sequence[str] | None = None,
     *,
@@ -51,7 +51,7 @@ def main(settings: CompareSettings) -> "Result":
 
     with progress_bar() as progress:
         progress("Building the problem", 0, None)
-        return compare(
+        return compare_methods(
             build_problem(settings),
             None if settings.methods is None else [name.strip() for name in settings.methods.split(",")],
             step=settings.step,

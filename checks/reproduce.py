@@ -13,10 +13,10 @@ from checks.progress import Progress, progress_bar, silent
 if TYPE_CHECKING:
     from checks.result import Result
 
-__all__ = ["reproduce"]
+__all__ = ["reproduce_experiment"]
 
 
-def reproduce(
+def reproduce_experiment(
     experiment: str | None = None,
     *,
     quick: bool = False,
@@ -41,7 +41,7 @@ class ReproduceSettings(OutputSettings):
     experiment: Literal["eyedata", "invariance", "dimension"] | None = None
     quick: bool = Field(False, description="Smaller sizes, fewer seeds and fewer iterations: a few seconds.")
     seeds: int | None = Field(
-        None, ge=1, description="Draws at each d.  [default: 20 for invariance, 10 for dimension]"
+        None, ge=1, description="Draws at each d.  [default: 30 for invariance, 10 for dimension]"
     )
     dims: list[Annotated[int, Field(ge=10)]] | None = Field(None, description="Other values of d, as 1000,10000.")
     data: Path | None = Field(None, description="eyedata.rda, from the R package NormalBetaPrime.")

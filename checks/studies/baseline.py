@@ -11,7 +11,7 @@ from solvers.problem.reference import Reference, centralized
 MARGIN = 0.1
 """A run matches the centralized estimator once its error is within this share of that estimator's."""
 
-_EXACT = 1e-10
+EXACT = 1e-10
 """Errors below this share of ‖θ*‖² count as 0: the duality gap certifies θ̂ no more closely."""
 
 _NEAR = 1e-4
@@ -35,7 +35,7 @@ def baseline(problem: Problem) -> Baseline:
         return Baseline(problem.reference, None, _NEAR * size)
     solution = fit(problem.X, problem.y, problem.ball)
     error = float(np.sum((solution.theta - problem.theta_star) ** 2))
-    return Baseline(solution, error, (1 + MARGIN) * error + _EXACT * size)
+    return Baseline(solution, error, (1 + MARGIN) * error + EXACT * size)
 
 
 def fit(X: Array, y: Array, ball: Ball) -> Reference:
@@ -54,10 +54,3 @@ def fit(X: Array, y: Array, ball: Ball) -> Reference:
             theta[columns] = found.theta
             return Reference(theta, found.loss, found.gap)
         columns = np.append(columns, others[np.argsort(-pull[others])[:_BATCH]])
-
-
-def arrival(error: Array, goal: float) -> int | None:
-    """The first iteration from which the error stays at or below `goal`; None if it ends above."""
-    above = np.flatnonzero(error > goal)
-    first = int(above[-1]) + 1 if len(above) else 0
-    return first if first < len(error) else None

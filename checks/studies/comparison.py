@@ -9,7 +9,8 @@ import numpy as np
 
 from checks.progress import Progress
 from checks.result import Result
-from checks.studies.baseline import Baseline, arrival, baseline
+from checks.studies.baseline import Baseline, baseline
+from checks.studies.goal import arrival
 from checks.studies.tuning import tune
 from checks.verdicts.observation import observe
 from checks.verdicts.record import describe_problem
@@ -27,7 +28,7 @@ def comparison(
     tuned: bool,
     progress: Progress,
 ) -> Result:
-    """The result of `checks.compare.compare`."""
+    """The result of `checks.compare_methods`."""
     chosen = list(dict.fromkeys(METHODS if methods is None else methods))
     if not chosen or not set(chosen) <= set(METHODS):
         raise InputError(f"methods must be some of {', '.join(METHODS)}, not {','.join(chosen)!r}")
@@ -81,7 +82,7 @@ def mean_predictor(problem: Problem) -> dict[str, float | None]:
 def _describe(problem: Problem, trace: Trace, central: Baseline) -> dict[str, Any]:
     seen = observe(trace, float(np.linalg.norm(problem.theta_star)))
     cost = METHODS[trace.method].mixes * problem.network.rounds
-    reached = None if trace.status == "oscillating" else arrival(trace.error, central.goal)
+    reached = arrival(trace, central.goal)
     return {
         "label": METHODS[trace.method].label,
         "step": trace.step,

@@ -15,7 +15,17 @@ def experiment(name: str, section: str, papers: dict[str, Any], ours: dict[str, 
     return Result.of("reproduce", {"experiment": name, "section": section, "settings": settings, **content})
 
 
-def claim(statement: str, measure: str, value: float | None, limit: float) -> dict[str, Any]:
-    """A claim holds if `value` is at most `limit`. Without a value it is left open."""
-    holds = None if value is None else bool(value <= limit)
-    return {"claim": statement, "measure": measure, "value": value, "limit": limit, "holds": holds}
+def claim(
+    statement: str, measure: str, value: float | None, limit: float, interval: tuple[float, float] | None = None
+) -> dict[str, Any]:
+    """A claim holds if `value` is at most `limit`. It is left open without a value, or if `interval` has the limit."""
+    undecided = interval is not None and interval[0] <= limit < interval[1]
+    holds = None if value is None or undecided else bool(value <= limit)
+    return {
+        "claim": statement,
+        "measure": measure,
+        "value": value,
+        "interval": interval,
+        "limit": limit,
+        "holds": holds,
+    }

@@ -1,7 +1,7 @@
 """Appendix B.1: on real data the decentralized methods keep pace with the centralized one."""
 
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +92,7 @@ def _problem(data: Path, response: str | None, features: str | None) -> Problem:
 
 def _follow(problem: Problem, method: str, step: float, iterations: int) -> dict[str, Any]:
     assert problem.reference is not None
-    stacks = chain([problem.theta0], islice(iterates(problem, method, step), iterations))
+    stacks = chain([problem.theta0], iterates(problem, method, step, iterations))
     loss, test = np.array([(problem.loss(theta), problem.test_error(theta)) for theta in stacks]).T
     excess = loss - problem.reference.loss
     return {"label": METHODS[method].label, "train_loss": loss, "excess_loss": excess, "test_mse": test}

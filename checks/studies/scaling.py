@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from checks.inputs.build import load_problem
 from checks.progress import Progress
 from checks.result import Result
-from checks.studies.baseline import MARGIN, arrival, baseline
+from checks.studies.baseline import EXACT, MARGIN, baseline
 from checks.studies.experiment import claim, experiment
+from checks.studies.goal import arrival
 from checks.studies.tuning import tune
 from solvers import Problem, solve
 
@@ -23,6 +25,8 @@ _ITERATIONS = 60
 _PAPER_DIMS = (10**4, 10**5, 10**6)
 _SLACK = 0.05
 _LONGEST = 4000
+_ALIKE = 2
+"""Figures count as about the same within this factor, while d grows a hundredfold."""
 
 _MODEL = {
     "agents m": _AGENTS,
@@ -44,9 +48,9 @@ Row = dict[str, Any]
 def invariance(dims: Sequence[int] | None, seeds: int | None, quick: bool, progress: Progress) -> Result:
     """Appendix B.2: the error of DGD² and its speed do not depend on d."""
     dims = dims or ((10**2, 10**3, 10**4) if quick else _PAPER_DIMS)
-    seeds = seeds or (5 if quick else 20)
+    seeds = seeds or (20 if quick else 30)
     groups = _draws(dims, 1, seeds, _invariance_run, progress)
-    summary = [
+    summary: list[Row] = [
         _sizes(runs)
         | {
             "error": _mean(runs, "error"),
@@ -54,22 +58,19 @@ def invariance(dims: Sequence[int] | None, seeds: int | None, quick: bool, progr
             "centralized": _mean(runs, "centralized"),
             "iterations": _median(runs, "iterations"),
             "iterations_1pct": _median(runs, "iterations_1pct"),
+            "missed": sum(run["iterations"] is None for run in runs),
             "curve": np.mean([run.pop("curve") for run in runs], axis=0),
         }
         for runs in groups
-    ]
-    gaps = [
-        abs(a["error"] - b["error"]) * math.sqrt(seeds) / math.hypot(a["error_sd"], b["error_sd"])
-        for a, b in combinations(summary if seeds > 1 else [], 2)
     ]
     claims = [
         claim(
             "DGD² ends at the centralized error",
             "largest relative gap of the means",
-            max(abs(row["error"] / row["centralized"] - 1) for row in summary),
+            max(abs(row["error"] - row["centralized"]) / max(row["centralized"], EXACT) for row in summary),
             MARGIN,
         ),
-        claim("The error is the same at every d", "largest gap in standard errors", max(gaps, default=None), 3),
+        _same_error(summary),
         _same_speed(summary, "iterations"),
     ]
     papers = _MODEL | {"sparsity s": 1}
@@ -130,8 +131,8 @@ def _invariance_run(problem: Problem) -> Row:
         "error": trace.error[-1],
         "centralized": central.error,
         "duality_gap": central.solution.gap,
-        "iterations": arrival(trace.error, central.goal),
-        "iterations_1pct": arrival(trace.error, central.goal - (MARGIN - 0.01) * central.error),
+        "iterations": arrival(trace, central.goal),
+        "iterations_1pct": arrival(trace, central.goal - (MARGIN - 0.01) * central.error),
         "curve": trace.error,
     }
 
@@ -143,7 +144,7 @@ def _dimension_run(problem: Problem) -> Row:
     best = tune(problem, "cta", error + _SLACK, _LONGEST)[0]
     return {
         "centralized": error,
-        "dgd2": arrival(trace.error, error + _SLACK),
+        "dgd2": arrival(trace, error + _SLACK),
         "cta": best.arrival if best.stable else None,
         "cta_step": best.step,
     }
@@ -184,14 +185,28 @@ def _median(runs: list[Row], key: str) -> float:
     return float(np.median([math.inf if run[key] is None else run[key] for run in runs]))
 
 
+def _same_error(summary: list[Row]) -> Row:
+    """Errors spread widely over the seeds, so a few seeds show neither that the means differ nor that they agree."""
+    statement, measure = "The error is about the same at every d", "largest mean over least"
+    least, most = (pick(summary, key=lambda row: row["error"]) for pick in (min, max))
+    if len(summary) < 2 or least["seeds"] < 2 or least["error"] <= EXACT:
+        return claim(statement, measure, None, _ALIKE)
+    ratio, seeds = most["error"] / least["error"], least["seeds"]
+    # A 95% interval on the log of the ratio, by the delta method.
+    spread = math.hypot(*(row["error_sd"] / row["error"] for row in (least, most))) / math.sqrt(seeds)
+    width = math.exp(stdtrit(2 * seeds - 2, 0.975) * spread)
+    return claim(statement, measure, ratio, _ALIKE, (ratio / width, ratio * width))
+
+
 def _same_speed(summary: list[Row], key: str) -> Row:
     counts = [max(row[key], 1) for row in summary]
     spread = max(counts) / min(counts) if len(counts) > 1 else None
-    return claim("DGD² needs about the same iterations at every d", "largest median over least", spread, 2)
+    return claim("DGD² needs about the same iterations at every d", "largest median over least", spread, _ALIKE)
 
 
 def _exponent(summary: list[Row], key: str) -> float | None:
     """The slope of log `key` against log d."""
     if len(summary) < 2 or not all(0 < row[key] < math.inf for row in summary):
         return None
-    return float(np.polyfit(*np.log([(row["dim"], row[key]) for row in summary]).T, 1)[0])
+    dims, values = np.log([(row["dim"], row[key]) for row in summary]).T
+    return float(np.polyfit(dims, values, 1)[0])

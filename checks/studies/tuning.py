@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from checks.progress import Progress, silent
-from checks.studies.baseline import arrival
-from checks.verdicts.observation import observe
-from solvers import Problem, solve
+from checks.studies.goal import arrival, settle
+from solvers import Problem
 from solvers.methods import METHODS
 from solvers.run import iteration_budget
 
 _GRID = 2 ** (-np.arange(61) / 2)
 _PATIENCE = 3
-_FIRST_LENGTH = 50
 _LONGEST = 5000
 
 
@@ -58,15 +56,6 @@ def tune(
 
 
 def _try(problem: Problem, method: str, step: float, goal: float, limit: int, best: Trial | None) -> Trial:
-    """Run ever longer, until the floor shows or the step can no longer beat `best`."""
-    deadline = best.arrival if best and best.stable and best.arrival is not None else limit
-    scale = float(np.linalg.norm(problem.theta_star))
-    length = min(_FIRST_LENGTH, limit)
-    while True:
-        trace = solve(problem, method, step=step, iterations=length)
-        reached = arrival(trace.error, goal)
-        beaten = length >= deadline and (reached is None or reached > deadline)
-        if beaten or length == limit or observe(trace, scale).floor is not None:
-            stable = trace.status != "oscillating" and bool(trace.error[-1] <= max(trace.error[0], goal))
-            return Trial(step, reached, float(trace.error[-1]), stable)
-        length = min(4 * length, deadline if length < deadline else limit)
+    trace = settle(problem, method, step, goal, limit, deadline=best.arrival if best and best.stable else None)
+    stable = trace.status != "oscillating" and bool(trace.error[-1] <= max(trace.error[0], goal))
+    return Trial(step, arrival(trace, goal), float(trace.error[-1]), stable)

@@ -1,5 +1,6 @@
 """The rate and the floor that a run shows, or the reason that it shows none."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,16 +51,24 @@ def _slope(values: Array) -> float:
     return float(np.polyfit(np.arange(len(values)), values, 1)[0])
 
 
-def _floor(trace: Trace, noise: float) -> float | None:
-    last = float(trace.error[-1])
-    if trace.status == "converged" or last <= noise:
-        return last
-    tail = max(trace.iterations // 10, 3)
-    if trace.status == "oscillating":
-        return float(trace.error[-2 * (tail // 2) :].mean())
+def remaining(trace: Trace) -> float:
+    """How far the iterates will still travel if their steps go on shrinking as they have; infinite if they do not."""
+    if trace.status == "converged":
+        return 0.0
+    tail = _tail(trace)
     if trace.iterations < tail or not trace.moves[-tail:].all():
-        return None
-    # If the steps go on shrinking as they have, their geometric sum is the distance still to travel.
+        return math.inf
     lengths = np.sqrt(trace.moves[-tail:])
     ratio = np.exp(_slope(np.log(lengths)))
-    return last if ratio < 1 and lengths[-1] * ratio <= _SETTLED * np.sqrt(last) * (1 - ratio) else None
+    return float(lengths[-1] * ratio / (1 - ratio)) if ratio < 1 else math.inf
+
+
+def _tail(trace: Trace) -> int:
+    return max(trace.iterations // 10, 3)
+
+
+def _floor(trace: Trace, noise: float) -> float | None:
+    last = float(trace.error[-1])
+    if trace.status == "oscillating" and last > noise:
+        return float(trace.error[-2 * (_tail(trace) // 2) :].mean())
+    return last if last <= noise or remaining(trace) <= _SETTLED * math.sqrt(last) else None

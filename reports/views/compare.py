@@ -78,12 +78,20 @@ def _headline(runs: list[Record]) -> str:
     return headline
 
 
+def describe_goal(goal: float, centralized: float | None) -> str:
+    """The goal and what it stands for, given the centralized error if that is known."""
+    if centralized is None:
+        return f"{text(goal)}, which is a distance of 1% from the centralized solution"
+    if goal > 2 * centralized:
+        return f"{text(goal)}, which stands for 0, as the centralized solution is θ* itself"
+    return f"{text(goal)}, which is 10% above the centralized error"
+
+
 def _summary(record: Record) -> list[str]:
-    known = record["centralized"]["distance_theta_star"] is not None
-    meaning = "10% above the centralized error" if known else "within 1% of the centralized solution"
+    goal = describe_goal(record["goal"], record["centralized"]["distance_theta_star"])
     chosen = ", Theorem 2's choice" if record["rounds_rule"] == "theorem2" else ""
     lines = [
-        f"The goal is a squared error that stays at or below {text(record['goal'])}: {meaning}.",
+        f"The goal is a squared error that stays at or below {goal}.",
         _STEP_RULES[record["step_rule"]],
         f"Gossip rounds per mixing step: {record['problem']['rounds']}{chosen}. Every one is counted.",
     ]

@@ -23,7 +23,7 @@ def view(record: Record) -> Document:
     """The claims with their tests, the figures behind them, and whose each setting is."""
     name = record["experiment"]
     tables, plots, notes = {"invariance": _invariance, "dimension": _dimension, "eyedata": _eyedata}[name](record)
-    claims = pd.DataFrame(record["claims"]).drop(columns="holds")
+    claims = pd.DataFrame(record["claims"]).drop(columns=["holds", "interval"])
     claims["outcome"] = [_OUTCOMES[claim["holds"]] for claim in record["claims"]]
     settings = pd.DataFrame(record["settings"], dtype=object).rename(columns={"name": "setting"})
     tables += [
@@ -32,9 +32,16 @@ def view(record: Record) -> Document:
     ]
     if "runs" in record:
         tables.append(Table("runs", "Every run", pd.DataFrame(record["runs"]), on_terminal=False))
-    agreed = sum(claim["holds"] is True for claim in record["claims"])
+    for claim in record["claims"]:
+        if claim["interval"]:
+            ends = " to ".join(map(text, claim["interval"]))
+            advice = " The limit lies inside it: raise --seeds." if claim["holds"] is None else ""
+            notes.insert(0, f"The 95% interval on the {claim['measure']} is {ends}.{advice}")
+    outcomes = claims["outcome"].tolist()
+    others = {"disagrees": "contradicted", "open": "left open"}
+    rest = "".join(f", {outcomes.count(key)} {words}" for key, words in others.items() if key in outcomes)
     return Document(
-        f"{name} (appendix {record['section']}): {agreed} of {len(claims)} claims come out",
+        f"{name} (appendix {record['section']}): {outcomes.count('agrees')} of {len(claims)} claims come out{rest}",
         ("This is the quick form, smaller than the experiment itself.",) if record["quick"] else (),
         tuple(tables),
         tuple(plots),
@@ -54,6 +61,7 @@ def _invariance(record: Record) -> _Parts:
         "centralized": "centralized error",
         "iterations": "iterations to 10%",
         "iterations_1pct": "to 1%",
+        "missed": "runs short of 10%",
     }
     return (
         [_summary(record, "Mean squared errors, and median iterations to the centralized one", columns)],

@@ -1,0 +1,97 @@
+"""`python -m checks.plan`."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from checks.cli import command
+from checks.inputs.settings import OutputSettings
+from checks.progress import Progress, progress_bar, silent
+from checks.verdicts.command import CheckSettings
+
+if TYPE_CHECKING:
+    from checks.result import Result
+    from solvers import Problem
+
+__all__ = ["plan_run"]
+
+_WITH_A_PROBLEM = ("step", "rounds", "iterations", "target", "certificate_dim")
+
+
+def plan_run(problem: "Problem | None" = None, *, progress: Progress = silent, **settings: Any) -> "Result":
+    """The step, gossip rounds, samples and iterations that DGD² needs, by Theorem 2 and in fact.
+
+    `settings` are the command's, such as `dim=2000` or `constant={"gamma_l": 43}`. With a `problem` of
+    your own they may only be `step`, `rounds`, `iterations`, `target` and `certificate_dim`.
+    """
+    from checks.studies.planning import plan
+    from solvers import InputError
+
+    if problem is not None and (others := [name for name in settings if name not in _WITH_A_PROBLEM]):
+        raise InputError(f"{others[0]} does not go with a given problem; only {', '.join(_WITH_A_PROBLEM)} do")
+    return plan(PlanSettings.gather(settings), problem, progress)
+
+
+class PlanSettings(OutputSettings, CheckSettings):
+    """The settings of `plan`."""
+
+    rounds: int | None = Field(None, ge=1, description="Give rates, floors and iterations at this many rounds.")
+    target: float | None = Field(None, gt=0, description="The squared error to reach.  [default: 10% above a floor]")
+    measure: bool | None = Field(
+        None, description="Draw the problem and run it, or use constants alone.  [default: measure up to 400 MB]"
+    )
+    constant: list[str] = Field(
+        [], description="NAME=VALUE in place of the corollary's, with nothing drawn. Repeatable."
+    )
+    search_samples: bool | None = Field(
+        None, description="Draw ever more rows until the premises hold.  [default: up to 200 features]"
+    )
+    cross_validate: bool = Field(False, description="Choose the radius by cross-validation on the training rows.")
+    folds: int = Field(5, ge=2, description="The folds of that cross-validation.")
+
+    @field_validator("constant", mode="before")
+    @classmethod
+    def _from_a_table(cls, given: Any) -> Any:
+        return [f"{name}={value}" for name, value in given.items()] if isinstance(given, dict) else given
+
+    @property
+    def constants(self) -> dict[str, float]:
+        """The given constants, by name."""
+        return {name.strip(): float(value) for name, _, value in (item.partition("=") for item in self.constant)}
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        try:
+            undrawn = "--constant" if self.constants else "--no-measure" if self.measure is False else None
+        except ValueError:
+            raise ValueError("--constant takes NAME=NUMBER, as in gamma_l=43") from None
+        file = "--data" if self.data else "--instance" if self.instance else None
+        for first, second in (
+            (undrawn, file),
+            (undrawn, self.measure and "--measure"),
+            (undrawn, self.search_samples and "--search-samples"),
+            (undrawn, self.iterations is not None and "--iterations"),
+            (undrawn, self.radius and "--radius"),
+            (self.search_samples and "--search-samples", file),
+            (self.cross_validate and "--cross-validate", self.radius and "--radius"),
+        ):
+            if first and second:
+                raise ValueError(f"{first} does not go with {second}")
+        if self.cross_validate and not self.data:
+            raise ValueError("--cross-validate needs --data; where θ* is known, the radius is its norm")
+        if "folds" in self.model_fields_set and not self.cross_validate:
+            raise ValueError("--folds needs --cross-validate")
+        return self
+
+
+@command("plan", PlanSettings)
+def main(settings: PlanSettings) -> "Result":
+    """What step, how many gossip rounds and how many samples do I need?"""
+    from checks.studies.planning import plan
+
+    with progress_bar() as progress:
+        return plan(settings, None, progress)
+
+
+if __name__ == "__main__":
+    main()
