@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import sympy
+from sympy.printing.latex import LatexPrinter
 
 from bounds import symbols
 from solvers.problem import InputError
@@ -40,9 +41,20 @@ def evaluate(expression: sympy.Expr, values: Mapping[str, Any]) -> Any:
         return function(*(np.float64(values[name]) for name in arguments))
 
 
-def latex(expression: sympy.Basic) -> str:
-    """The expression in the paper's notation."""
-    return str(sympy.latex(expression, symbol_names=symbols.LATEX))
+class _Printer(LatexPrinter):
+    def _as_ordered_terms(self, expr: sympy.Expr, order: None = None) -> list[sympy.Expr]:
+        """1 − αζ, where SymPy would write −αζ + 1."""
+        return sorted(expr.as_ordered_terms(), key=lambda term: (term.could_extract_minus_sign(), not term.is_number))
+
+
+def latex(expression: sympy.Expr, notation: Mapping[str, str] | None = None) -> str:
+    """The expression in the paper's notation, with `notation` for further symbols. Any other stands as its name."""
+    known = {**{str(symbol): text for symbol, text in symbols.LATEX.items()}, **(notation or {})}
+    known |= {name: name for name in sorted({*map(str, expression.free_symbols)} - known.keys())}
+    # SymPy orders factors by name, so each is renamed to its place in the table: α first.
+    ranked = {name: sympy.Symbol(f"s{place:03}") for place, name in enumerate(known)}
+    renamed = expression.xreplace({symbol: ranked[str(symbol)] for symbol in expression.free_symbols})
+    return str(_Printer({"symbol_names": {ranked[name]: text for name, text in known.items()}}).doprint(renamed))
 
 
 @dataclass(frozen=True)

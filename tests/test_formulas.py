@@ -58,6 +58,11 @@ def test_theorem3():
     }
 
 
+def test_the_conditions_that_theorem3_does_without():
+    remarks = predict("theorem3", **THREE, gamma_g2=0.7, w_min=0.2).remarks
+    assert [(remark.left, remark.right) for remark in remarks] == [(0.7, 1), (0, 0.2), (0.004, 0.025)]
+
+
 def test_theorem3_sharp():
     bound = predict("theorem3-sharp", **THREE)
     assert bound.rate == pytest.approx((7 - 0.024 + 0.000384) / (7 - 0.000384))

@@ -10,6 +10,7 @@ from hypothesis import given, target
 from hypothesis import strategies as st
 
 import checks
+from bounds.formula import evaluate
 from bounds.lemmas import LEMMAS, PRINTED, Case, Lemma
 from bounds.lemmas.case import least_tau
 from checks.proofs.cases import NORMS, SCALARS, Space
@@ -92,6 +93,13 @@ def test_is_attained(name):
     left, right = LEMMAS[name].sides(instance_for(LEMMAS[name], ATTAINED[name]))
     assert left.min() > 0
     np.testing.assert_allclose(left, right, rtol=1e-12)
+
+
+def test_the_limit_on_the_step_is_attained():
+    lemma = LEMMAS["step"]
+    case = plain_case([2, 1], [0, 0], theta0=np.ones((2, 2)), Sigma_prime=3 * np.eye(2), gamma_g2=0.7)
+    limit = evaluate(lemma.premises[0].right, case.instance())
+    assert lemma.compare(replace(case, step=limit).instance()).ratio == pytest.approx(1)
 
 
 @pytest.mark.parametrize("theorem", ["theorem2-sharp", "theorem3"])

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Quantity:
-    """A symbol's notation, and its value on an instance."""
+    """A symbol's notation in LaTeX, and its value on an instance."""
 
     notation: str
     measure: Callable[["Instance"], Any]
@@ -35,10 +35,10 @@ def _quantity(name: str, notation: str, measure: Callable[["Instance"], Any]) ->
 
 
 def _pair(name: str, notation: str, measure: Callable[["Instance", "Errors"], Any]) -> tuple[sympy.Symbol, ...]:
-    """A quantity at this point and at the next. `{}` in the notation is the place of the prime."""
+    """A quantity at this point and at the next. `@` in the notation is the place of the prime."""
     return (
-        _quantity(name, notation.format(""), lambda s: measure(s, s.now)),
-        _quantity(f"{name}_next", notation.format("'"), lambda s: measure(s, s.next)),
+        _quantity(name, notation.replace("@", ""), lambda s: measure(s, s.now)),
+        _quantity(f"{name}_next", notation.replace("@", "'"), lambda s: measure(s, s.next)),
     )
 
 
@@ -100,67 +100,93 @@ epsilon = sympy.Symbol("epsilon", positive=True)
 kept = sympy.Symbol("kept", positive=True)
 """k, which is Ψ² unless the norm is rescaled."""
 
-t = _quantity("iteration", "t + 1", lambda s: s.elapsed + np.arange(1, len(s.points)))
-start_error = _quantity("start_error", "r₀²", _start_error)
-error, error_next = _pair("error", "r{}²", lambda s, e: _square(e.each))
-error_prime, error_prime_next = _pair("error_prime", "‖e{}‖²_Σ'", lambda s, e: _form(s.sigma_prime, e.each))
-x, x_next = _pair("mean", "‖ē{}‖²", lambda s, e: _square(e.mean))
-y, y_next = _pair("spread", "‖p{}‖²", lambda s, e: _square(e.spread))
-x_prime, x_prime_next = _pair("mean_prime", "‖ē{}‖²_Σ'", lambda s, e: _form(s.sigma_prime, e.mean))
-x_hessian, x_hessian_next = _pair("mean_hessian", "‖ē{}‖²_Ĥ", lambda s, e: _form(s.hessian, e.mean))
-x_sigma = _quantity("mean_sigma", "‖ē‖²_Σ", lambda s: _form(s.sigma, s.now.mean))
-y_sigma_next = _quantity("spread_sigma_next", "‖p'‖²_Σ", lambda s: _form(s.sigma, s.next.spread))
-R_mean, R_mean_next = _pair("mean_norm", "R(ē{})", lambda s, e: s.norm(e.mean[:, 0]))
-R2, R2_next = _pair("norm_squared", "mean R(eᵢ{})²", lambda s, e: np.mean(s.norm(e.each) ** 2, axis=1))
+t = _quantity("iteration", r"(t+1)", lambda s: s.elapsed + np.arange(1, len(s.points)))
+start_error = _quantity("start_error", r"r_0^2", _start_error)
+error, error_next = _pair("error", r"{r@}^2", lambda s, e: _square(e.each))
+error_prime, error_prime_next = _pair(
+    "error_prime", r"\lVert e@\rVert^2_{\Sigma'}", lambda s, e: _form(s.sigma_prime, e.each)
+)
+x, x_next = _pair("mean", r"\lVert \bar e@\rVert^2", lambda s, e: _square(e.mean))
+y, y_next = _pair("spread", r"\lVert p@\rVert^2", lambda s, e: _square(e.spread))
+x_prime, x_prime_next = _pair(
+    "mean_prime", r"\lVert \bar e@\rVert^2_{\Sigma'}", lambda s, e: _form(s.sigma_prime, e.mean)
+)
+x_hessian, x_hessian_next = _pair(
+    "mean_hessian", r"\lVert \bar e@\rVert^2_{\hat H}", lambda s, e: _form(s.hessian, e.mean)
+)
+x_sigma = _quantity("mean_sigma", r"\lVert \bar e\rVert^2_\Sigma", lambda s: _form(s.sigma, s.now.mean))
+y_sigma_next = _quantity("spread_sigma_next", r"\lVert p'\rVert^2_\Sigma", lambda s: _form(s.sigma, s.next.spread))
+R_mean, R_mean_next = _pair("mean_norm", r"R(\bar e@)", lambda s, e: s.norm(e.mean[:, 0]))
+R2, R2_next = _pair("norm_squared", r"\mathrm{mean}\,R(e_i@)^2", lambda s, e: np.mean(s.norm(e.each) ** 2, axis=1))
 
-u = _quantity("mixed", "‖u‖²", lambda s: _square(s.now.mixed))
-u_sigma, u_sigma_next = _pair("mixed_sigma", "‖u{}‖²_Σ", lambda s, e: _form(s.sigma, e.mixed))
-move = _quantity("move", "‖u − u'‖²", lambda s: _square(s.now.mixed - s.next.mixed))
-move_sigma = _quantity("move_sigma", "‖u − u'‖²_Σ", lambda s: _form(s.sigma, s.now.mixed - s.next.mixed))
-move_prime = _quantity("move_prime", "‖ē − ē'‖²_Σ'", lambda s: _form(s.sigma_prime, s.now.mean - s.next.mean))
-penalty = _quantity("penalty", "‖e'‖²_{I−W²}", lambda s: _square(s.next.spread) - _square(s.next.leak))
-penalty_W = _quantity("penalty_W", "‖e'‖²_{I−W}", lambda s: inner(s.next.spread, s.next.spread - s.next.leak))
+u = _quantity("mixed", r"\lVert u\rVert^2", lambda s: _square(s.now.mixed))
+u_sigma, u_sigma_next = _pair("mixed_sigma", r"\lVert u@\rVert^2_\Sigma", lambda s, e: _form(s.sigma, e.mixed))
+move = _quantity("move", r"\lVert u - u'\rVert^2", lambda s: _square(s.now.mixed - s.next.mixed))
+move_sigma = _quantity(
+    "move_sigma", r"\lVert u - u'\rVert^2_\Sigma", lambda s: _form(s.sigma, s.now.mixed - s.next.mixed)
+)
+move_prime = _quantity(
+    "move_prime", r"\lVert \bar e - \bar e'\rVert^2_{\Sigma'}", lambda s: _form(s.sigma_prime, s.now.mean - s.next.mean)
+)
+penalty = _quantity("penalty", r"\lVert e'\rVert^2_{I-W^2}", lambda s: _square(s.next.spread) - _square(s.next.leak))
+penalty_W = _quantity(
+    "penalty_W", r"\lVert e'\rVert^2_{I-W}", lambda s: inner(s.next.spread, s.next.spread - s.next.leak)
+)
 
-D_mixed = _quantity("gap_mixed", "⟨Du, u'⟩", lambda s: _gap(s, s.now.mixed, s.next.mixed))
-D_means = _quantity("gap_means", "⟨Dē, ē'⟩", lambda s: _gap(s, s.now.mean, s.next.mean))
-D_mean_leak = _quantity("gap_mean_leak", "⟨Dē, Ae'⟩", lambda s: _gap(s, s.now.mean, s.next.leak))
-D_leak_mean = _quantity("gap_leak_mean", "⟨DAe, ē'⟩", lambda s: _gap(s, s.now.leak, s.next.mean))
-D_leaks = _quantity("gap_leaks", "⟨DAe, Ae'⟩", lambda s: _gap(s, s.now.leak, s.next.leak))
-D_mean_spread = _quantity("gap_mean_spread", "⟨Dē, p'⟩", lambda s: _gap(s, s.now.mean, s.next.spread))
-D_spreads = _quantity("gap_spreads", "⟨Dp, p'⟩", lambda s: _gap(s, s.now.spread, s.next.spread))
+D_mixed = _quantity("gap_mixed", r"\langle Du, u'\rangle", lambda s: _gap(s, s.now.mixed, s.next.mixed))
+D_means = _quantity("gap_means", r"\langle D\bar e, \bar e'\rangle", lambda s: _gap(s, s.now.mean, s.next.mean))
+D_mean_leak = _quantity("gap_mean_leak", r"\langle D\bar e, Ae'\rangle", lambda s: _gap(s, s.now.mean, s.next.leak))
+D_leak_mean = _quantity("gap_leak_mean", r"\langle DAe, \bar e'\rangle", lambda s: _gap(s, s.now.leak, s.next.mean))
+D_leaks = _quantity("gap_leaks", r"\langle DAe, Ae'\rangle", lambda s: _gap(s, s.now.leak, s.next.leak))
+D_mean_spread = _quantity(
+    "gap_mean_spread", r"\langle D\bar e, p'\rangle", lambda s: _gap(s, s.now.mean, s.next.spread)
+)
+D_spreads = _quantity("gap_spreads", r"\langle Dp, p'\rangle", lambda s: _gap(s, s.now.spread, s.next.spread))
 
-means = _quantity("means", "⟨ē, ē'⟩", lambda s: inner(s.now.mean, s.next.mean))
-spreads = _quantity("spreads_mixed", "⟨Wp, p'⟩", lambda s: inner(s.now.leak, s.next.spread))
-H_means = _quantity("hessian_means", "⟨Hē, ē'⟩", lambda s: inner(s.hessian(s.now.mean), s.next.mean))
+means = _quantity("means", r"\langle \bar e, \bar e'\rangle", lambda s: inner(s.now.mean, s.next.mean))
+spreads = _quantity("spreads_mixed", r"\langle Wp, p'\rangle", lambda s: inner(s.now.leak, s.next.spread))
+H_means = _quantity(
+    "hessian_means", r"\langle H\bar e, \bar e'\rangle", lambda s: inner(s.hessian(s.now.mean), s.next.mean)
+)
 H_rest = _quantity(
     "hessian_rest",
-    "⟨Hē, p'⟩ + ⟨Hp, e'⟩",
+    r"(\langle H\bar e, p'\rangle + \langle Hp, e'\rangle)",
     lambda s: inner(s.hessian(s.now.mean), s.next.spread) + inner(s.hessian(s.now.spread), s.next.each),
 )
 
-g_mixed = _quantity("noise_mixed", "⟨g, u'⟩", lambda s: inner(s.gradients, s.next.mixed))
-g_mean = _quantity("noise_mean", "⟨g, ē'⟩", lambda s: inner(s.gradients, s.next.mean))
-g_spread = _quantity("noise_spread", "⟨g, p'⟩", lambda s: inner(s.gradients, s.next.spread))
+g_mixed = _quantity("noise_mixed", r"\langle g, u'\rangle", lambda s: inner(s.gradients, s.next.mixed))
+g_mean = _quantity("noise_mean", r"\langle g, \bar e'\rangle", lambda s: inner(s.gradients, s.next.mean))
+g_spread = _quantity("noise_spread", r"\langle g, p'\rangle", lambda s: inner(s.gradients, s.next.spread))
 h_norm = _quantity(
-    "net_norm", "mean hᵢR(eᵢ')", lambda s: np.mean(s.dual(s.deviation @ s.gradients) * s.norm(s.next.each), axis=1)
+    "net_norm",
+    r"\mathrm{mean}\,h_iR(e_i')",
+    lambda s: np.mean(s.dual(s.deviation @ s.gradients) * s.norm(s.next.each), axis=1),
 )
-h_euclidean = _quantity("net_euclidean", "mean ‖(Ag)ᵢ‖₂²", lambda s: _square(s.deviation @ s.gradients))
+h_euclidean = _quantity(
+    "net_euclidean", r"\mathrm{mean}\,\lVert (Ag)_i\rVert_2^2", lambda s: _square(s.deviation @ s.gradients)
+)
 
-agent_norm = _quantity("agent_norm", "R(eᵢ')", lambda s: s.norm(s.next.each).T)
-agent_length = _quantity("agent_length", "‖eᵢ'‖", lambda s: np.linalg.norm(s.next.each, axis=-1).T)
-agent_noise = _quantity("agent_noise", "|gᵢᵀeᵢ'|", lambda s: np.abs((s.gradients * s.next.each).sum(axis=-1)).T)
-agent_dual = _quantity("agent_dual", "R*(gᵢ)", lambda s: s.dual(s.gradients)[:, None])
-kept_norm = _quantity("kept_norm", "R(θ*ₖ)", lambda s: s.norm(_split(s)[0]))
-outside_norm = _quantity("outside_norm", "R(eᵢ'⊥)", lambda s: s.norm(_split(s)[1]).T)
-joined_norm = _quantity("joined_norm", "R(θ*ₖ + eᵢ'⊥)", lambda s: s.norm(np.add(*_split(s))).T)
+agent_norm = _quantity("agent_norm", r"R(e_i')", lambda s: s.norm(s.next.each).T)
+agent_length = _quantity("agent_length", r"\lVert e_i'\rVert", lambda s: np.linalg.norm(s.next.each, axis=-1).T)
+agent_noise = _quantity(
+    "agent_noise", r"\lvert g_i^\top e_i'\rvert", lambda s: np.abs((s.gradients * s.next.each).sum(axis=-1)).T
+)
+agent_dual = _quantity("agent_dual", r"R^*(g_i)", lambda s: s.dual(s.gradients)[:, None])
+kept_norm = _quantity("kept_norm", r"R(\theta^*_k)", lambda s: s.norm(_split(s)[0]))
+outside_norm = _quantity("outside_norm", r"R(e_{i\perp}')", lambda s: s.norm(_split(s)[1]).T)
+joined_norm = _quantity("joined_norm", r"R(\theta^*_k + e_{i\perp}')", lambda s: s.norm(np.add(*_split(s))).T)
 
-loss_slope = _quantity("loss_slope", "∂ mean Lᵢ((WΘ)ᵢ) along e'", lambda s: _slope(s, lambda e: _mixed_loss(s, e)))
+loss_slope = _quantity(
+    "loss_slope", r"\partial_{e'} \mathrm{mean}\,L_i((W\Theta)_i)", lambda s: _slope(s, lambda e: _mixed_loss(s, e))
+)
 penalty_slope = _quantity(
-    "penalty_slope", "∂ ‖Θ‖²_{I−W²} along e'", lambda s: _slope(s, lambda e: _square(e) - _square(_mix(s, e)))
+    "penalty_slope",
+    r"\partial_{e'} \lVert\Theta\rVert^2_{I-W^2}",
+    lambda s: _slope(s, lambda e: _square(e) - _square(_mix(s, e))),
 )
-errors = _quantity("errors", "⟨e, e'⟩", lambda s: inner(s.now.each, s.next.each))
+errors = _quantity("errors", r"\langle e, e'\rangle", lambda s: inner(s.now.each, s.next.each))
 update = _quantity(
     "update",
-    "⟨W(u − α(Hu + g)), e'⟩",
+    r"\langle W(u - \alpha(Hu + g)), e'\rangle",
     lambda s: inner(_mix(s, s.now.mixed - s["step"] * (s.hessian(s.now.mixed) + s.gradients)), s.next.each),
 )

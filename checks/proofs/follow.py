@@ -103,10 +103,10 @@ def _standing(lemma: Lemma, settled: Constants, bracketed: Constants) -> dict[st
 
 def _blocks(start: Instance, problem: Problem, method: str, iterations: int) -> Iterator[Instance]:
     """The run in consecutive parts, each beginning with the last point of the one before."""
-    run, length = iterates(problem, method, start["step"]), max(_BLOCK // problem.theta0.size, 1)
+    run, length = iterates(problem, method, start["step"], iterations), max(_BLOCK // problem.theta0.size, 1)
     latest = problem.theta0
     for elapsed in range(0, iterations, length):
-        points = np.array([latest, *islice(run, min(length, iterations - elapsed))])
+        points = np.array([latest, *islice(run, length)])
         latest = points[-1]
         yield replace(start, points=points, elapsed=elapsed, start=problem.theta0)
 

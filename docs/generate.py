@@ -1,0 +1,165 @@
+"""`python docs/generate.py` rewrites every `<!-- generated: NAME -->` block of the manual from the code."""
+
+import re
+import sys
+from functools import partial
+from pathlib import Path
+
+import sympy
+
+DOCS = Path(__file__).resolve().parent
+sys.path.insert(0, str(DOCS.parent))
+
+import checks  # noqa: E402
+from bounds import formula, symbols, theorem2, theorem3  # noqa: E402
+from bounds.catalog import FORMS  # noqa: E402
+from bounds.lemmas import LEMMAS, PROOFS, general, quantities  # noqa: E402
+from reports.markup import markdown_text  # noqa: E402
+from reports.views.errata import FAIRNESS, numbers  # noqa: E402
+
+PAGES = [DOCS / name for name in ("theory.md", "lemmas.md", "errata.md")]
+
+NOTATION = {"epsilon": r"\varepsilon"} | {name: each.notation for name, each in quantities.QUANTITIES.items()}
+RELATIONS = {"<=": r"\le", "<": r"\lt", "=": "="}
+x = sympy.Symbol("x", nonnegative=True)
+latex = partial(formula.latex, notation=NOTATION)
+
+
+def relation(statement, rewrite=lambda side: side):
+    return f"{latex(rewrite(statement.left))} {RELATIONS[statement.relation]} {latex(rewrite(statement.right))}"
+
+
+def display(*lines):
+    return "\n\n".join(f"```math\n{line}\n```" for line in lines)
+
+
+def table(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def abbreviate(expression, name, definition, constant):
+    """Write `name` for a definition that is linear in `constant`, by solving for that constant."""
+    value = (sympy.Symbol(name) - definition.subs(constant, 0)) / definition.diff(constant)
+    rewritten = expression.subs(constant, sympy.Add(*(sympy.factor(term) for term in value.as_ordered_terms())))
+    return rewritten.replace(lambda part: part.is_Add and part.has(symbols.tau_l), sympy.expand)
+
+
+def theorem(form, abbreviations, parts=()):
+    """The premises, the rate and the floor. `parts` are the named terms of the floor."""
+
+    def short(expression):
+        for each in abbreviations:
+            expression = abbreviate(expression, *each)
+        return expression
+
+    def condition(premise):
+        return f"- $`{relation(premise, short if premise.name in ('zeta', 'omega') else lambda side: side)}`$"
+
+    floor, lines = form.floor, [rf"\lambda = {latex(short(form.rate))}"]
+    for part in parts:
+        name = sympy.Symbol(rf"\Delta^2_{{\mathrm{{{part}}}}}")
+        floor = floor.subs(form.terms[part], name)
+        lines.append(f"{name} = {latex(form.terms[part])}")
+    premises = "\n".join(map(condition, form.premises))
+    return f"{premises}\n\n" + display(*lines, rf"\Delta^2 = {latex(short(floor))}")
+
+
+def theorem2_at(point, name):
+    zeta, c = theorem2.zeta(point), theorem2.c(point)
+    return [(rf"\zeta({name})", zeta, symbols.tau_g), (f"c({name})", c, symbols.gamma_l)]
+
+
+def theorem2_terms():
+    c, zeta = latex(theorem2.c(x)), latex(theorem2.zeta(x))
+    return display(rf"\nu = {latex(theorem2.nu)}, \qquad c(x) = {c}, \qquad \zeta(x) = {zeta}")
+
+
+def named(lemma, side):
+    """A side with its theorem's rates and floors, and c(ω) and ζ(ω), under their names."""
+    forms = FORMS.get(lemma.name.split("-")[0], ())
+    for form, mark in zip(forms, ("paper", "sharp"), strict=False):
+        for letter, part in ((r"\Delta^2", form.floor), (r"\lambda", form.rate)):
+            if part.free_symbols <= side.free_symbols:
+                side = side.subs(part, sympy.Symbol(rf"{letter}_{{\mathrm{{{mark}}}}}"))
+    if side.has(symbols.omega) and not side.has(quantities.R2, quantities.R2_next):
+        for each in theorem2_at(symbols.omega, r"\omega"):
+            side = abbreviate(side, *each)
+    return side
+
+
+def folded(lemma):
+    """The inequality, with a line for each term on the left if it is too long for one."""
+    line = relation(lemma, partial(named, lemma))
+    if len(line) < 500:
+        return line
+    terms = r" \\ + ".join(map(latex, lemma.left.as_ordered_terms()))
+    return rf"\begin{{gathered}} {terms} \\ \le {latex(named(lemma, lemma.right))} \end{{gathered}}"
+
+
+def lemmas(chosen):
+    entries = []
+    for lemma in chosen:
+        points = f"One iteration of `{lemma.method}`" if lemma.method else "Any points"
+        points = points if lemma.symbols & quantities.QUANTITIES.keys() else "Constants only"
+        needs = markdown_text("; ".join(premise.statement for premise in lemma.premises))
+        head = f"### `{lemma.name}`\n\n{markdown_text(lemma.title)}. {points}{f', given {needs}' if needs else ''}."
+        entries.append(f"{head}\n\n{display(folded(lemma))}")
+    return "\n\n".join(entries)
+
+
+def constants():
+    used = set().union(*(p.constants for lemma in LEMMAS.values() for p in lemma.premises))
+    used = used.union(*(lemma.symbols for lemma in LEMMAS.values()))
+    rows = [
+        (f"$`{latex(sympy.Symbol(name))}`$", f"`{name}`", markdown_text(meaning))
+        for name, meaning in symbols.MEANINGS.items()
+        if name in used
+    ]
+    return table(("Symbol", "Name", "Meaning"), rows)
+
+
+def measured():
+    rows = [(f"`{name}`", f"$`{each.notation}`$") for name, each in quantities.QUANTITIES.items()]
+    return table(("Name", "Quantity"), rows)
+
+
+def errata():
+    sections = [FAIRNESS]
+    for entry in checks.check_errata().errata:
+        said = {key: markdown_text(value) for key, value in entry.items() if isinstance(value, str)}
+        sections.append(
+            f"## `{entry['id']}`\n\n"
+            f"- **As printed** ({said['place']}). {said['printed']}\n"
+            f"- **Counterexample.** {said['counterexample']} {said['compares']}: {numbers(entry, 'printed')}.\n"
+            f"- **Repair.** {said['repair']} Then {numbers(entry, 'repaired')}.\n\n{said['remark']}"
+        )
+    return "\n\n".join(sections)
+
+
+ZETA3 = [(r"\zeta", theorem3.zeta, symbols.tau_g)]
+BLOCKS = {
+    "constants": constants,
+    "theorem2-terms": theorem2_terms,
+    "theorem2": partial(theorem, theorem2.PAPER, theorem2_at(theorem2.nu, r"\nu"), ("stat", "net")),
+    "theorem2-sharp": partial(theorem, theorem2.SHARP, theorem2_at(symbols.omega, r"\omega")),
+    "theorem3-terms": lambda: display(rf"\zeta = {latex(theorem3.zeta)}"),
+    "theorem3": partial(theorem, theorem3.PAPER, ZETA3, ("stat", "net")),
+    "theorem3-remarks": lambda: "\n".join(f"- $`{relation(remark)}`$" for remark in theorem3.PAPER.remarks),
+    "theorem3-sharp": partial(theorem, theorem3.SHARP, ZETA3),
+    "general-lemmas": partial(lemmas, general.LEMMAS),
+    **{f"{name}-lemmas": partial(lemmas, proof.lemmas) for name, proof in PROOFS.items()},
+    "quantities": measured,
+    "errata": errata,
+}
+
+
+def current(page):
+    """The page as it should be."""
+    pattern = r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)"
+    text = page.read_text(encoding="utf-8")
+    return re.sub(pattern, lambda block: f"{block[1]}\n{BLOCKS[block[2]]()}\n\n{block[3]}", text, flags=re.S)
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(current(page), encoding="utf-8")
