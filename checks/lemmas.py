@@ -33,6 +33,7 @@ def follow_proof(
     iterations: int | None = None,
     rounds: int | Literal["auto"] | None = None,
     certificate_dim: int | None = None,
+    tighten: bool = False,
     progress: Progress = silent,
 ) -> "Result":
     """Follow one run through the proof of a theorem, and through `extra` lemmas or bounds of your own.
@@ -49,7 +50,9 @@ def follow_proof(
         problem = problem.with_rounds(rounds)
     limit = CERTIFICATE_DIM if certificate_dim is None else certificate_dim
     progress("Measuring the constants", 0, None)
-    assessment = assess(problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=limit)
+    assessment = assess(
+        problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=limit, tighten=tighten
+    )
     content = follow(assessment, theorem, iterations, extra, progress)
     return Result.of("lemmas", content, failed=bool(content["violated"]))
 
@@ -69,6 +72,7 @@ def main(settings: LemmasSettings) -> "Result":
             iterations=settings.iterations,
             rounds="auto" if settings.rounds is None and settings.instance is None else None,
             certificate_dim=settings.certificate_dim,
+            tighten=settings.tighten,
             progress=progress,
         )
     unmet = any(settings.require not in (None, step["verdict"]) for step in result.steps)
