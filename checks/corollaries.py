@@ -1,10 +1,11 @@
 """`python -m checks.corollaries`."""
 
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
 from checks.cli import command
+from checks.inputs.problem_settings import NetworkSettings
 from checks.inputs.settings import OutputSettings, RunSettings
 from checks.inputs.sizes import ClaimSettings
 from checks.progress import progress_bar, silent
@@ -12,11 +13,11 @@ from checks.progress import progress_bar, silent
 if TYPE_CHECKING:
     from checks.result import Result
 
-_RUN_ONLY = ("graph", "weights", "rounds", "iterations", "seed", "certificate_dim")
+_RUN_ONLY = ("graph", "weights", "rounds", "iterations", "seed", "certificate_dim", "tighten")
 _SIZES_ONLY = ("kappa", "lq_radius", "rho")
 
 
-class CorollarySettings(RunSettings, ClaimSettings):
+class CorollarySettings(RunSettings, NetworkSettings, ClaimSettings):
     """Everything that a corollary's numbers depend on."""
 
     c_rate: float = Field(1.0, gt=0, le=1, description="Open constant: the factor of Corollary 2's contraction.")
@@ -26,9 +27,6 @@ class CorollarySettings(RunSettings, ClaimSettings):
     rho: float | None = Field(None, ge=0, lt=1, description="ρ after all rounds.  [default: the threshold]")
 
     run: bool = Field(False, description="Draw a problem, run DGD², and show each constant as measured too.")
-    graph: str = Field("ring", description="With --run: ring, path, star, grid, complete, erdos-renyi:P, or a file.")
-    weights: Literal["metropolis", "lazy"] = Field("metropolis", description="With --run: the gossip weights.")
-    rounds: int | None = Field(None, ge=1, description="With --run: gossip rounds K.  [default: the corollary's]")
 
     @model_validator(mode="after")
     def _no_idle_setting(self) -> Self:

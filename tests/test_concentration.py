@@ -99,3 +99,7 @@ def test_lemma_6s_constant_by_hand():
     # With every entry unobserved the all-ones matrix is worst: 9/(2·3 + 4).
     assert entry_bracket([-np.ones((3, 3))], 2) == pytest.approx((0.9, 0.9))
     assert entry_bracket([np.zeros((3, 3))], 2) == (0, 0)
+
+
+def test_rounding_is_not_counted_as_noise():
+    assert claims(noise=1e-20, samples=200, draws=5)["noise-global"]["failures"] == {"lower": 0, "upper": 5}

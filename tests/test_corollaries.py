@@ -5,6 +5,7 @@ import pytest
 
 import bounds
 import checks
+from bounds.estimation.bracket import Search
 from bounds.estimation.claims import measure_claims, problem_sizes
 from solvers import InputError
 from solvers.problem import models
@@ -123,7 +124,7 @@ def test_measured_tau_brackets_a_grid_search_at_the_corollarys_own_comparison_ma
         sigma, H = np.array([[1, 0.7], [0.7, 1]]), problem.X.T @ problem.X / 4
         slack = (0.5 * sigma, sigma) if model == "gaussian" else (0.15 * np.eye(2),) * 2
         tau = max(0, *(np.sum(v * (A @ v), axis=0).max() for A in (sigma - H - slack[0], H - sigma - slack[1])))
-        found = measure_claims(problem, bounds.forecast(model, **problem_sizes(problem)), 10)["tau_g"]
+        found = measure_claims(problem, bounds.forecast(model, **problem_sizes(problem)), Search(problem.ball))["tau_g"]
         assert found.low == pytest.approx(tau, abs=1e-6)
         assert found.high >= tau - 1e-12
         positive += tau > 0

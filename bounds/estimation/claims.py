@@ -1,16 +1,17 @@
 """The quantities that a corollary bounds, measured on one problem at the corollary's own γ."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from bounds.constants import Constant, exact
+from bounds.constants import Constant
 from bounds.estimation import measured
-from bounds.estimation.bracket import bracket
+from bounds.estimation.bracket import Search
 from bounds.estimation.entries import entry_bracket
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
 from bounds.forecasts import Forecast
-from solvers.problem import Array, L1Ball, Problem
+from solvers.problem import EPSILON, Array, L1Ball, Problem
 from solvers.problem.covariance import Indices
 from solvers.problem.regularizers import matrices
 
@@ -33,14 +34,15 @@ def problem_sizes(problem: Problem) -> dict[str, float]:
     return sizes | {name: origin[name] for name in ("q", "lq_radius", "noise", "spikiness") if name in origin}
 
 
-def measure_claims(problem: Problem, forecast: Forecast, certificate_dim: int) -> dict[str, Constant]:
-    """Each claim's quantity. One that is a maximum over all directions comes as a bracket."""
+def measure_claims(problem: Problem, forecast: Forecast, search: Search) -> dict[str, Constant]:
+    """A bracket on each claim's quantity, narrowed while that may place it on one side of its bound."""
     whole, parts, known = global_hessian(problem), local_hessians(problem), forecast.values
     gradients = measured.reference_gradients(problem)
-    found = exact(
-        dual_gradient=float(problem.ball.dual(gradients.mean(axis=0))),
-        local_gradient=problem.ball.dual(gradients).max(),
-    )
+    duals = {"dual_gradient": gradients.mean(axis=0), "local_gradient": gradients}
+    # With next to no noise a gradient at θ* is rounding, which decides nothing.
+    rounding = 64 * EPSILON * math.sqrt(problem.dim) * problem.covariance.L
+    sizes = {name: float(np.max(problem.ball.dual(rows))) for name, rows in duals.items()}
+    found = {name: Constant.between(max(size - rounding, 0.0), size + rounding) for name, size in sizes.items()}
     if "entries_g" in known:
         for name, hessians in (("g", [whole]), ("l", parts)):
             deviations = [matrices(hessian.diagonal - 1) for hessian in hessians]
@@ -52,7 +54,7 @@ def measure_claims(problem: Problem, forecast: Forecast, certificate_dim: int) -
         ("tau_l", parts, (known["gamma_l1"], known["gamma_l"])),
     ):
         forms = [form for hessian in hessians for form in _deviations(hessian, *gammas, isotropic)]
-        found[name] = bracket(forms, problem.ball, certificate_dim).constant
+        found[name] = search.narrow(search.bracket(forms), known[name]).constant
     return found | {"eta": measured.heterogeneity(parts)}
 
 

@@ -1,11 +1,10 @@
 """A corollary's numbers, alone or beside those of one run."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
 from bounds import Constant, Forecast, forecast
 from bounds.corollaries import DERIVED, OPEN_CONSTANTS
-from bounds.estimation.bracket import CERTIFICATE_DIM
+from bounds.estimation.bracket import CERTIFICATE_DIM, Search
 from bounds.estimation.claims import measure_claims, problem_sizes
 from bounds.estimation.hessian import global_hessian, local_hessians
 from bounds.formula import latex
@@ -17,7 +16,6 @@ from checks.progress import Progress
 from checks.result import Result
 from checks.statistics.record import describe_inputs
 from checks.verdicts.check import check
-from solvers.problem import EPSILON
 
 if TYPE_CHECKING:
     from checks.corollaries import CorollarySettings
@@ -86,7 +84,7 @@ def _beside_run(settings: "CorollarySettings", given: dict[str, float], progress
     progress("Measuring the corollary's constants", 0, None)
     content = _describe(predicted, settings)
 
-    found = measure_claims(problem, predicted, limit)
+    found = measure_claims(problem, predicted, Search(problem.ball, limit, settings.tighten))
     for name in ("psi2", "misfit", "net_gradient", "net_gradient_squared"):
         found[name] = Constant(checked.constants[name]["value"], "exact")
     local = [part.gammas for part in local_hessians(problem)]
@@ -96,10 +94,8 @@ def _beside_run(settings: "CorollarySettings", given: dict[str, float], progress
     for name in found.keys() & content["constants"].keys():
         seen = found[name]
         content["constants"][name]["measured"] = {"basis": seen.basis, "lower": seen.low, "upper": seen.high}
-    # Without noise a gradient at θ* is rounding, which breaks no bound of 0.
-    rounding = 64 * EPSILON * math.sqrt(problem.dim) * problem.covariance.L
     for claim in predicted.corollary.claims:
-        seen, bound = found[claim.quantity], predicted.values[claim.quantity] + rounding
+        seen, bound = found[claim.quantity], predicted.values[claim.quantity]
         holds = True if seen.high <= bound else False if seen.low > bound else None
         content["constants"][claim.quantity]["measured"]["within"] = holds
     content |= {"problem": checked.problem, "run": checked.run, "theorem2_verdict": checked.verdict}

@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 
 from bounds import Forecast, forecast
 from bounds.corollaries import OPEN_CONSTANTS, Claim
-from bounds.estimation.bracket import CERTIFICATE_DIM
+from bounds.estimation.bracket import CERTIFICATE_DIM, Search
 from bounds.estimation.claims import measure_claims, problem_sizes
 from checks.inputs.build import load_problem
 from checks.inputs.synthetic import build_model
@@ -37,7 +37,7 @@ def concentration_result(settings: "ConcentrationSettings", progress: Progress) 
         problem = models.draw(model, network, seed)
         predicted = forecast(settings.model, **problem_sizes(problem), **settings.given(*OPEN_CONSTANTS))
         claims = predicted.corollary.claims + predicted.corollary.asides
-        found = measure_claims(problem, predicted, limit)
+        found = measure_claims(problem, predicted, Search(problem.ball, limit, settings.tighten))
         ratios.append(
             [np.array([found[c.quantity].low, found[c.quantity].high]) / predicted.at(c.bound) for c in claims]
         )

@@ -96,7 +96,7 @@ def _draw(claims: list[Record], figure: "Figure") -> None:
         lower, upper = (np.sort(np.array(ratios, dtype=float)) for ratios in _ends(claim["ratios"]))
         share = np.arange(len(lower), 0, -1) / len(lower)
         (line,) = axes.step(lower, share, label=claim["name"])
-        if not np.array_equal(lower, upper):
+        if not np.allclose(lower, upper):
             axes.step(upper, share, ":", color=line.get_color())
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xlabel="quantity over its bound (dotted: by the certificate)", ylabel="share of draws at or above")
