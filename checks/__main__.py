@@ -1,12 +1,11 @@
-"""The `dgd2` program. Every module of this package that defines `main` is one of its commands."""
+"""The `dgd2` program. Every module of this package that can be run is, by its `main`, one of its commands."""
 
 import re
 from importlib import import_module
-from pkgutil import iter_modules
+from pathlib import Path
 
 import click
 
-import checks
 from checks.cli import HELP, Program
 
 _EPILOG = """\b
@@ -19,13 +18,12 @@ Start with:
 
 class _Commands(Program, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in iter_modules(checks.__path__) if self.get_command(ctx, module.name)]
+        # Reading the sources, and importing none, keeps NumPy out of --help.
+        files = sorted(Path(__file__).parent.glob("[a-z]*.py"))
+        return [file.stem for file in files if b'if __name__ == "__main__":' in file.read_bytes()]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        modules = {module.name for module in iter_modules(checks.__path__) if not module.ispkg}
-        if cmd_name not in modules - {"__main__"}:
-            return None
-        return getattr(import_module(f"checks.{cmd_name}"), "main", None)
+        return import_module(f"checks.{cmd_name}").main if cmd_name in self.list_commands(ctx) else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Each command's first sentence, whole: click would cut it at the line's end."""

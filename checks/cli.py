@@ -94,6 +94,8 @@ def command(
             context = click.get_current_context()
             typed = click.core.ParameterSource.COMMANDLINE
             given = {key: value for key, value in options.items() if context.get_parameter_source(key) is typed}
+            if argument and not settings_file and given.get(argument, "").lower().endswith(".toml"):
+                settings_file = Path(given.pop(argument))
             try:
                 settings = model.gather(given, settings_file)
                 result = _run_and_deliver(run, settings)
@@ -119,15 +121,17 @@ def _run_and_deliver(run: Callable[[S], "Result"], settings: S) -> "Result":
     json_file = None if to_stdout else settings.json_file
     reports.require_writable(json_file, settings.out)
     result = run(settings).made_by(settings)
-    if to_stdout:
-        sys.stdout.write(result.to_json())
-    else:
-        reports.show(result.record)
-    if json_file:
-        reports.write_json(result.record, json_file)
-    if settings.out:
-        result.save(settings.out)
-        click.echo(f"Report written to {settings.out}", err=True)
+    try:
+        if to_stdout:
+            sys.stdout.write(result.to_json())
+        else:
+            reports.show(result.record)
+    finally:  # A closed pipe, as after `| head`, must not cost the files.
+        if json_file:
+            reports.write_json(result.record, json_file)
+        if settings.out:
+            result.save(settings.out)
+            click.echo(f"Report written to {settings.out}", err=True)
     return result
 
 

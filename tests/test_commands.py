@@ -1,4 +1,11 @@
+import errno
+import json
+import os
+import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -68,3 +75,70 @@ def test_the_stated_command_repeats_the_result(record):
 def test_the_program_lists_its_commands():
     assert "theorem3" in CliRunner().invoke(main, ["--help"]).stdout
     assert CliRunner().invoke(main, ["result"]).exit_code == 2
+
+
+@pytest.mark.parametrize("command", [[], ["theorem2"]])
+def test_help_loads_no_numerical_library_and_needs_no_greek(command):
+    shown = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "checks", *command, "--help"],
+        cwd=Path(__file__).parents[1],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert b"Does Theorem 2 apply" in shown.stdout
+    assert not re.findall(rb"\| +(numpy|sympy|pandas|matplotlib)$", shown.stderr, re.MULTILINE)
+
+
+def test_help_groups_the_options(run):
+    assert re.search(r"Data file:\n +--data .*Network:\n +--graph ", run("theorem2", "--help").stdout, re.DOTALL)
+
+
+def test_a_settings_file_finds_the_inputs_beside_it(record, tmp_path):
+    (tmp_path / "my data.csv").write_text('a,"b, c",d,y\n1,2,x,3\n2,1,x,2\n3,5,x,9\n4,3,x,6\n')
+    (tmp_path / "net.txt").write_text("0 1\n")
+    lines = [
+        'data = "my data.csv"',
+        'graph = "net.txt"',
+        'response = "y"',
+        'features = ["a", "b, c"]',
+        "train-rows = 3",
+    ]
+    (tmp_path / "run.toml").write_text("\r\n".join(lines), encoding="utf-8-sig")
+    result = record("theorem2", tmp_path / "run.toml")
+    assert [result["problem"][key] for key in ("rows", "dim", "agents")] == [3, 2, 2]
+    assert record(*shlex.split(result["command"])[1:])["run"] == result["run"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("s.toml", "dim = true", "not true or false"),
+        ("s.toml", "noise = nan", "finite"),
+        ("s.toml", "dim = 3\nnoise = 0,5\n", "line 2"),
+        ("s.toml", "graph = ring\n", 'graph = "ring"'),
+        ("s.toml", 'data = "C:\\data\\x.csv"\n', "single quotes"),
+        ("s.toml", 'data = "C:\\temp\\new.csv"\n', "single quotes"),
+        ("s.toml", "[problem]\ndim = 3\n", "unknown section [problem]"),
+        ("s.toml", "DIM = 3\n", "did you mean 'dim'"),
+        ("s.toml", 'out = ""\n', "needs a value"),
+        ("d.csv", "a,y\n1,2\n", "data goes with --data"),
+    ],
+)
+def test_bad_settings_files(refusal, tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
+    assert cause in refusal("theorem2", tmp_path / name)
+
+
+def test_a_settings_file_may_stand_in_for_a_named_argument(refusal, tmp_path):
+    (tmp_path / "s.toml").write_text('name = "no-such-lemma"\n')
+    assert "no-such-lemma" in refusal("falsify", tmp_path / "s.toml")
+
+
+def test_a_closed_pipe_does_not_cost_the_files(run, monkeypatch, tmp_path):
+    def closed(record):
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+    monkeypatch.setattr("reports.show", closed)
+    run("theorem2", "--json", tmp_path / "result.json")
+    assert json.loads((tmp_path / "result.json").read_text())["verdict"] == "verified"

@@ -29,8 +29,10 @@ class Settings(BaseModel):
         kinds = (kind, *get_args(kind))
         if isinstance(value, bool) and bool not in kinds:
             raise ValueError("it takes a value, not true or false")
-        if isinstance(value, str) and not (value.strip() and "\0" not in value):
+        if isinstance(value, str) and not value.strip():
             raise ValueError("it needs a value")
+        if isinstance(value, str) and re.search(r"[\0-\x1f]", value):
+            raise ValueError("it holds a control character. In TOML, put a path with backslashes in single quotes")
         return os.path.expanduser(value) if isinstance(value, str) and Path in kinds else value
 
     @classmethod
@@ -58,16 +60,7 @@ class Settings(BaseModel):
             raise InputError(f"{error}{hint}") from error
         fields = {field.alias or name: name for name, field in cls.model_fields.items()}
         given = {fields.get(key, key.replace("-", "_")): value for key, value in table.items()}
-        for name in _INPUT_FILES:
-            # Only a name with a suffix is looked up, so that a stray file called ring never replaces the ring.
-            value = given.get(name)
-            if (
-                isinstance(value, str)
-                and (name == "data" or Path(value).suffix)
-                and os.path.isfile(file.parent / value)
-            ):
-                given[name] = str(file.parent / value)
-        return given
+        return {name: beside(file, name, value) for name, value in given.items()}
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:
@@ -94,6 +87,13 @@ class Settings(BaseModel):
             elif value is not None:
                 words += [f"--{flag}={item}" for item in (value if isinstance(value, list) else [value])]
         return words
+
+
+def beside(file: Path, name: str, value: Any) -> Any:
+    """A setting of a TOML file. The name of an input that lies beside that file becomes its path."""
+    # Only a name with a suffix is looked up, so that a stray file called ring never replaces the ring.
+    is_input = name in _INPUT_FILES and isinstance(value, str) and (name == "data" or Path(value).suffix)
+    return str(file.parent / value) if is_input and os.path.isfile(file.parent / value) else value
 
 
 def _toml_hint(text: str, error: str) -> str:
