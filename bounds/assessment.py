@@ -12,6 +12,7 @@ from bounds.constants import Constant, Constants, exact
 from bounds.estimation import measured
 from bounds.estimation.bracket import CERTIFICATE_DIM, ZERO, Bracket, Search
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
+from bounds.estimation.witness import find_witness
 from bounds.formula import Theorem, evaluate, largest
 from bounds.prediction import STATUSES, Prediction, apply, highs, judge, lows, working_values
 from solvers.problem import Array, InputError, Network, Problem
@@ -161,6 +162,10 @@ def _trade_global(theorem: Theorem, start: _Choice, whole: Hessian, search: Sear
     def at(share: float) -> _Choice:
         return _with_gamma_g2(start, whole, share * free, search)
 
+    def plainly_costs(share: float) -> bool:
+        form = Deviation(whole, "upper", share * free)
+        return find_witness(form, search.ball, pools=1).value > start.tau_g.lower
+
     def rate(choice: _Choice) -> float:
         values = {**highs(choice.constants), "step": step_limit(theorem, choice.constants)}
         certified = all(condition.holds(values) for condition in theorem.conditions_on("tau_g"))
@@ -168,8 +173,8 @@ def _trade_global(theorem: Theorem, start: _Choice, whole: Hessian, search: Sear
 
     if math.isinf(rate(start)) and start.tau_g.lower > 0:
         # No rate is certified, so take the largest step that leaves the witness as it is. τ falls as γ grows.
-        costless = bisect_left(shares, True, key=lambda share: at(share).tau_g.lower > start.tau_g.lower)
-        return at(shares[costless - 1]) if costless else start
+        trials = (at(share) for share in reversed(shares[: bisect_left(shares, True, key=plainly_costs)]))
+        return next((trial for trial in trials if trial.tau_g.lower <= start.tau_g.lower), start)
     best = start
     for share in shares:
         if not rate(at(share)) < rate(best):

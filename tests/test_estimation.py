@@ -159,7 +159,7 @@ def test_a_hopeless_wide_problem_costs_few_passes(monkeypatch):
     products, apply = [], Hessian.apply
     monkeypatch.setattr(Hessian, "apply", lambda self, rows: products.append(len(rows)) or apply(self, rows))
     assess(load_problem(dim=20_000, samples=4, sparsity=1), "theorem2", choose_rounds=True)
-    assert 0 < sum(products) <= 10
+    assert 0 < sum(products) <= 6
 
 
 @pytest.mark.parametrize("samples", [3, 150])

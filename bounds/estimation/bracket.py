@@ -96,10 +96,10 @@ class Search:
             if matters(each):
                 evidence[place] = replace(each, witness=improve_witness(each.witness, self.ball, self.patient))
                 enough = max(enough, evidence[place].witness.value)
+        forms = sum(map(matters, evidence))
         for place, each in enumerate(evidence):
             if each.certificate and matters(each):
-                refined = self._refine(each.certificate, len(evidence), enough, limit)
-                evidence[place] = replace(each, certificate=refined)
+                evidence[place] = replace(each, certificate=self._refine(each.certificate, forms, enough, limit))
             enough = max(enough, evidence[place].upper)
         return Bracket(tuple(evidence))
 

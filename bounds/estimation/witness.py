@@ -13,9 +13,10 @@ from solvers.problem.regularizers import matrices
 _POOL = 600
 _POOLS = 3
 _STARTS = 24
+_CLIMBERS = 5
 _GREEDY_SIZE = 100
 _MOMENTUM = 0.8
-_STALLED = 1e-5
+_STALLED = 1e-4
 _THOROUGH_STEPS = 250
 _THOROUGH_WORK = 1e9
 _THOROUGH_ENTRIES = 2**21
@@ -39,8 +40,8 @@ class Witness:
         return whole
 
 
-def find_witness(form: Deviation, ball: Ball) -> Witness:
-    """A quick search, with no matrix larger than a fixed pool of columns."""
+def find_witness(form: Deviation, ball: Ball, pools: int = _POOLS) -> Witness:
+    """A quick search, with no matrix larger than a pool of columns. Each pool after the first reads X twice."""
     diagonal = form.diagonal()
     # One coordinate has R = 1 in either norm, and nothing beats the best one where A is diagonal.
     best = int(diagonal.argmax())
@@ -48,7 +49,7 @@ def find_witness(form: Deviation, ball: Ball) -> Witness:
     if isinstance(form.hessian, DiagonalHessian):
         return single
     if isinstance(ball, L1Ball):
-        return max(single, *_pooled(form, ball, diagonal), key=lambda witness: witness.value)
+        return max(single, *_pooled(form, ball, diagonal, pools), key=lambda witness: witness.value)
     return _from_random_starts(single, ball, starts=4, steps=60)
 
 
@@ -71,17 +72,17 @@ def _from_random_starts(known: Witness, ball: Ball, starts: int, steps: int) -> 
     return max(known, Witness(form, used, vector[used], value), key=lambda witness: witness.value)
 
 
-def _pooled(form: Deviation, ball: Ball, score: Array) -> list[Witness]:
+def _pooled(form: Deviation, ball: Ball, score: Array, pools: int) -> list[Witness]:
     """Solve on a pool of columns, then trade the unused ones for those that pull hardest on the result."""
     dim = len(score)
     found: list[Witness] = []
-    for _ in range(1 if dim <= _POOL else _POOLS):
+    for _ in range(1 if dim <= _POOL else pools):
         if found:
             score = np.abs(form.apply(found[-1].vector[None])[0])
             score[found[-1].index] = np.inf
         pool = np.sort(np.argpartition(score, -min(_POOL, dim))[-_POOL:])
         A = form.dense() if dim <= _POOL else form.block(pool)
-        starts = [_greedy(A), np.random.default_rng(0).standard_normal((4, len(A)))]
+        starts = [_greedy(A), np.random.default_rng(0).standard_normal((2, len(A)))]
         vector = _climb(A.__rmatmul__, np.vstack(starts + [last.vector[pool] for last in found[-1:]]), ball, 100)
         used = np.flatnonzero(vector)
         found.append(Witness(form, pool[used], vector[used], float(vector @ A @ vector) - _allowance(form, vector)))
@@ -94,7 +95,7 @@ def _allowance(form: Deviation, vector: Array) -> float:
 
 
 def _greedy(A: Array) -> Array:
-    """From each of the largest diagonal entries, add the best ±1 entry again and again; keep the best stage."""
+    """From each of the largest diagonal entries, add the best ±1 entry again and again; the best few stages."""
     diagonal = A.diagonal()
     first = np.argsort(-diagonal)[:_STARTS]
     each = np.arange(len(first))
@@ -110,7 +111,7 @@ def _greedy(A: Array) -> Array:
         pull, total = pull + sign[:, None] * A[added], total + gain[each, added]
         better = total / size**2 > best_value
         best[better], best_value[better] = signs[better], total[better] / size**2
-    return best
+    return best[np.argsort(-best_value)[:_CLIMBERS]]
 
 
 def _climb(apply: Callable[[Array], Array], starts: Array, ball: Ball, steps: int) -> Array:
