@@ -18,6 +18,7 @@ def test_eyedata_gives_the_reference_values(data):
     for method, values in (expected | {"cta": (0.0051589105, 0.0094887921)}).items():
         run = result.methods[method]
         assert (run["train_loss"][1000], run["test_mse"][1000]) == pytest.approx(values, abs=5e-11), method
+    assert [method for method, run in result.methods.items() if run["status"] == "oscillating"] == ["cta"]
     assert [claim["holds"] for claim in result.claims] == [True, True]
     assert (sources(result)["gossip rounds"], sources(result)["radius"]) == ("paper", "ours")
 

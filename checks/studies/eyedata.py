@@ -13,7 +13,7 @@ from checks.result import Result
 from checks.studies.comparison import mean_predictor
 from checks.studies.experiment import claim, experiment
 from checks.verdicts.record import describe_problem
-from solvers import InputError, Network, Problem
+from solvers import InputError, Network, Problem, solve
 from solvers.methods import METHODS
 from solvers.problem.graphs import gossip_weights
 from solvers.run import iterates
@@ -95,4 +95,11 @@ def _follow(problem: Problem, method: str, step: float, iterations: int) -> dict
     stacks = chain([problem.theta0], iterates(problem, method, step, iterations))
     loss, test = np.array([(problem.loss(theta), problem.test_error(theta)) for theta in stacks]).T
     excess = loss - problem.reference.loss
-    return {"label": METHODS[method].label, "train_loss": loss, "excess_loss": excess, "test_mse": test}
+    status = solve(problem, method, step=step, iterations=iterations).status
+    return {
+        "label": METHODS[method].label,
+        "status": status,
+        "train_loss": loss,
+        "excess_loss": excess,
+        "test_mse": test,
+    }

@@ -122,4 +122,4 @@ def _draw(record: Record, by_rounds: bool, figure: "Figure") -> None:
     axes.set_xlim(left=0)
     axes.set_xlabel("communication rounds" if by_rounds else "iteration $t$")
     axes.set_ylabel(rf"mean$_i\ \|\theta_i^t - {target}\|^2$")
-    axes.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside upper center", ncols=2, fontsize="small")

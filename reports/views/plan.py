@@ -28,6 +28,10 @@ _SHOWN = ("mu", "L", "gamma_g2", "gamma_l", "tau_g", "tau_l", "psi2", "misfit", 
 _ON_OMEGA = (
     "The sharp form's rounds come from this graph's own ω. Its threshold on ρ is one that suffices on any graph."
 )
+_REMEDIES = {
+    "oscillating": " Lower --step.",
+    "out-of-iterations": " Raise --iterations, or take the --step that compare --tune finds.",
+}
 _LINES = {"theorem2": "C3--", "theorem2-sharp": "C2-.", "corollary": "C4:"}
 
 
@@ -104,10 +108,9 @@ def _measurement(run: Record | None) -> list[str]:
     goal = describe_goal(run["goal"], run["centralized_error"])
     if run["rounds"] is None:
         last = run["trials"][-1]
-        remedy = {"oscillating": " Lower --step.", "out-of-iterations": " Raise --step or --iterations."}
         return [
             f"Measured: even on a perfect network the error does not come under {goal}. It is {text(last['error'])} "
-            f"after {last['iterations']} iterations ({last['status']}).{remedy.get(last['status'], '')}"
+            f"after {last['iterations']} iterations ({last['status']}).{_REMEDIES.get(last['status'], '')}"
         ]
     lines = [f"Measured: the fewest rounds at which the error ends under {goal}. That is an observation at this step."]
     if run["iterations"] is None:
@@ -123,12 +126,12 @@ def _samples(record: Record) -> list[str]:
         if found["not_refuted"]:
             proof = f"certified at {found['certified']}" if found["certified"] else f"undecided at {found['most']}"
             state = f"no longer refuted at {found['not_refuted']} and {proof}"
-        parts.append(f"on this seed's draws Theorem 2's are {state}")
+        parts.append(f"on this seed's draws the premise on ζ is {state}")
     if corollary:
         parts.append(f"{corollary['title']} asks for {text(corollary['samples'])}, which rests on its open constants")
     if corollary and record["measured"] and not found:
         parts.append("--search-samples measures it")
-    return [f"Rows per agent at which the premises hold: {'; '.join(parts)}."] if parts else []
+    return [f"Rows per agent: {'; '.join(parts)}."] if parts else []
 
 
 def _radius(chosen: Record | None) -> list[str]:
@@ -161,7 +164,7 @@ def _notes(record: Record) -> tuple[str, ...]:
 def _draw_rounds(answers: Record, figure: "Figure") -> None:
     axes, run = figure.subplots(), answers["measured"]
     trials = _trials(run)
-    axes.plot(trials["rounds"], trials["error"], "o-", markersize=4, label=f"DGD², step {text(run['step'])}")
+    axes.plot(trials["rounds"], trials["error"], "o", markersize=4, label=f"DGD², step {text(run['step'])}")
     axes.axhline(run["goal"], color="0.6", linewidth=0.8, label="goal")
     for name, answer in answers.items():
         if answer["rounds"]:

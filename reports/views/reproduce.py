@@ -1,7 +1,7 @@
 """The report of `reproduce`."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 _Parts = tuple[list[Table], list[Plot], list[str]]
 _OUTCOMES = {True: "agrees", False: "disagrees", None: "open"}
 _SIZES = {"dim": "d", "samples": "n", "seeds": "seeds"}
+# Three curves coincide, so each is thinner than the one beneath it. A line through DGD-CTA's two-cycle would be a blot.
+_EYEDATA_LINES: dict[str, dict[str, Any]] = {
+    "pgd": {"color": "0.75", "linewidth": 5},
+    "dgd2": {"color": "C0", "linewidth": 2.5},
+    "tracking": {"color": "C3", "linewidth": 1, "linestyle": "--"},
+    "cta": {"color": "C1", "linestyle": "", "marker": ".", "markersize": 1.5},
+}
 
 
 def view(record: Record) -> Document:
@@ -98,7 +105,13 @@ def _eyedata(record: Record) -> _Parts:
         Plot("loss", "Training loss above the optimum", partial(_draw_eyedata, record, "excess_loss")),
         Plot("test-error", "Mean squared error on the test rows", partial(_draw_eyedata, record, "test_mse")),
     ]
-    return [table], plots, problem_notes(record["problem"])
+    notes = [
+        f"{run['label']} oscillates at this step: one iteration earlier its loss is {text(run['train_loss'][-2])} "
+        f"and its test error {text(run['test_mse'][-2])}. compare --tune gives it a step of its own."
+        for run in record["methods"].values()
+        if run["status"] == "oscillating"
+    ]
+    return [table], plots, notes + problem_notes(record["problem"])
 
 
 def _draw_invariance(record: Record, figure: "Figure") -> None:
@@ -125,13 +138,10 @@ def _draw_dimension(record: Record, figure: "Figure") -> None:
 
 def _draw_eyedata(record: Record, key: str, figure: "Figure") -> None:
     axes = figure.subplots()
-    # Three of the curves coincide, so each is thinner than the one beneath it.
-    for run, (style, width) in zip(
-        record["methods"].values(), (("0.75", 5), ("C0", 2.5), ("C3--", 1), ("C1", 1.5)), strict=True
-    ):
-        axes.plot(run[key], style, linewidth=width, label=run["label"])
+    for method, run in record["methods"].items():
+        axes.plot(run[key], label=run["label"], **_EYEDATA_LINES[method])
     if key == "test_mse":
         axes.axhline(record["centralized"][key], color="black", linestyle="--", linewidth=0.8, label="Optimum")
         axes.axhline(record["mean_predictor"][key], color="black", linestyle=":", linewidth=0.8, label="Mean predictor")
     axes.set(yscale="log", xlabel="iteration $t$", ylabel="test error" if key == "test_mse" else "loss − optimal loss")
-    axes.legend(frameon=False)
+    figure.legend(frameon=False, loc="outside upper center", ncols=3, fontsize="small", markerscale=4)
