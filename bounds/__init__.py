@@ -2,6 +2,7 @@
 
 from bounds.assessment import Assessment, assess
 from bounds.catalog import THEOREMS, predict
+from bounds.cone import ConeBound, LocalRate, cone_bound, local_rate
 from bounds.constants import Constant
 from bounds.forecasts import Forecast, forecast
 from bounds.formula import Condition, Theorem
@@ -12,13 +13,17 @@ __all__ = [
     "THEOREMS",
     "Assessment",
     "Condition",
+    "ConeBound",
     "Constant",
     "Forecast",
     "Lemma",
+    "LocalRate",
     "Prediction",
     "Premise",
     "Theorem",
     "assess",
+    "cone_bound",
     "forecast",
+    "local_rate",
     "predict",
 ]

@@ -36,6 +36,7 @@ def verify_result(result: "Result | str | Path", problem: "Problem | None" = Non
     Other data raises `InputError`. The returned result has `failed` unless every claim holds.
     """
     from checks.certificates.conclusions import verify_conclusions
+    from checks.certificates.cone import verify_cone
     from checks.certificates.fingerprint import require_same
     from checks.certificates.tau import verify_tau
     from checks.inputs.build import load_problem
@@ -58,6 +59,7 @@ def verify_result(result: "Result | str | Path", problem: "Problem | None" = Non
         problem = problem.with_rounds(rounds)
         require_same(problem, record["problem"])
         claims = [*verify_tau(problem, record["constants"]), *verify_conclusions(problem, record)]
+        claims += verify_cone(problem, record)
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, ArithmeticError) as error:

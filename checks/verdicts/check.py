@@ -6,11 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from bounds import THEOREMS, assess
+from bounds import THEOREMS, assess, cone_bound
+from bounds.cone import CONE_DIM
 from bounds.estimation.bracket import CERTIFICATE_DIM
 from checks.progress import Progress, silent
 from checks.result import Result
 from checks.verdicts.advice import advise
+from checks.verdicts.cone import describe_cone
+from checks.verdicts.late import late_contraction
 from checks.verdicts.observation import observe
 from checks.verdicts.record import describe_constants, describe_problem
 from checks.verdicts.verdict import judge_bound
@@ -25,6 +28,7 @@ def check(
     iterations: int | None = None,
     rounds: int | Literal["auto"] | None = None,
     certificate_dim: int | None = None,
+    cone_dim: int | None = None,
     tighten: bool = False,
     progress: Progress = silent,
 ) -> Result:
@@ -32,6 +36,7 @@ def check(
 
     By default the step is the largest that the theorem admits, the run goes on until it converges,
     and the problem's W is used as it is. With `rounds="auto"` the theorem picks the gossip rounds.
+    The cone bound is judged on the same run, up to d = `cone_dim`.
     """
     if rounds is not None and rounds != "auto":
         problem = problem.with_rounds(rounds)
@@ -41,12 +46,15 @@ def check(
         problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=certificate_dim, tighten=tighten
     )
     problem, method = assessment.problem, THEOREMS[theorem].method
+    progress("Certifying the cone bound", 0, None)
+    cone = cone_bound(problem, method, step=assessment.step, cone_dim=CONE_DIM if cone_dim is None else cone_dim)
     trace = solve(problem, method, step=assessment.step, iterations=iterations, progress=partial(progress, "Running"))
     seen = observe(trace, float(np.linalg.norm(problem.theta_star)))
     bounds = {
         name: judge_bound(prediction, problem, trace, seen) | {"advice": advise(assessment, prediction)}
         for name, prediction in assessment.predictions.items()
     }
+    bounds["cone"] = judge_bound(cone, problem, trace, seen) | describe_cone(cone)
     notes = list(seen.notes)
     if any(math.isinf(bracket.upper) for bracket in assessment.brackets.values()):
         notes.append(
@@ -60,6 +68,7 @@ def check(
         "problem": describe_problem(problem),
         "constants": describe_constants(assessment),
         "bounds": bounds,
+        "local_rate": late_contraction(problem, trace),
         "run": {
             "method": method,
             "step": trace.step,

@@ -21,6 +21,9 @@ class CheckSettings(RunSettings, ProblemSettings):
     certificate_dim: int | None = Field(
         None, ge=0, description="The largest d at which τ is certified.  [default: 2000]"
     )
+    cone_dim: int | None = Field(
+        None, ge=0, description="The largest d at which the cone bound is computed.  [default: 20000]"
+    )
     tighten: bool = Field(False, description="Narrow the bracket on τ to the end, even where no verdict needs it.")
 
 
@@ -43,6 +46,7 @@ def run_check(theorem: str, settings: CheckSettings, progress: Progress = silent
         iterations=settings.iterations,
         rounds="auto" if settings.rounds is None and settings.instance is None else None,
         certificate_dim=settings.certificate_dim,
+        cone_dim=settings.cone_dim,
         tighten=settings.tighten,
         progress=progress,
     )

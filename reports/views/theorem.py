@@ -40,22 +40,38 @@ def view(record: Record) -> Document:
         tuple(_summary(record)),
         tables,
         (Plot("envelopes", "The error under its envelopes", partial(_draw, record)),),
-        (_run_note(run), *record["notes"], *problem_notes(record["problem"])),
+        (
+            *_cone_notes(record),
+            _run_note(run),
+            *_late_notes(record),
+            *record["notes"],
+            *problem_notes(record["problem"]),
+        ),
     )
 
 
 def _summary(record: Record) -> list[str]:
+    """The theorem's verdict explained, then the other bounds'. One that is verified in its place comes first."""
     bound = record["bounds"][record["theorem"]]
-    lines = [*_findings(bound), *bound["advice"]]
-    for other in record["bounds"].values():
-        if other["verdict"] != bound["verdict"] and other["verdict"] != "not-applicable":
-            lines.append(" ".join([f"{other['title']}: {other['verdict']}.", *_findings(other)]))
-    return lines
+    own, ahead, behind = [*_findings(bound), *bound["advice"]], [], []
+    for name, other in record["bounds"].items():
+        stated = f"{other['title']}: {other['verdict']}."
+        if other["verdict"] == "violated" and other is not bound:
+            ahead += [stated, *_findings(other)]
+        elif other["verdict"] == "verified" != bound["verdict"] != "violated":
+            ahead += [f"{stated} It is certified here, where the paper's statement is not.", *_looseness(other)]
+        elif name == "cone":
+            behind.append(" ".join([stated, *(other["advice"] or _looseness(other))]))
+        elif other["verdict"] not in (bound["verdict"], "not-applicable"):
+            behind.append(" ".join([stated, *_findings(other)]))
+    if ahead and own:
+        own[0] = f"{bound['title']}: {own[0]}"
+    return [*ahead, *own, *behind]
 
 
 def _findings(bound: Record) -> list[str]:
     """What the verdict means here, and how much it is worth."""
-    escape, loose = bound["first_escape"], bound["looseness"]
+    escape = bound["first_escape"]
     if bound["verdict"] == "violated":
         return [f"The premises hold, yet the run leaves the envelope at iteration {escape}: theorem or code is wrong."]
     if bound["verdict"] == "not-applicable":
@@ -63,10 +79,14 @@ def _findings(bound: Record) -> list[str]:
         left = f"The run leaves the estimated envelope at iteration {escape}."
         return [left] if open_premises and escape is not None else []
     if bound["verdict"] == "verified":
-        lines = ["Every premise is certified, and the run stays under the envelope at every iteration."]
+        found = "Every premise is certified, and the run stays under the envelope at every iteration."
     else:
-        lines = ["The run stays under an estimated envelope. That proves nothing while a premise is undecided."]
-    slack = []
+        found = "The run stays under an estimated envelope. That proves nothing while a premise is undecided."
+    return [found, *_looseness(bound)]
+
+
+def _looseness(bound: Record) -> list[str]:
+    loose, lines, slack = bound["looseness"], [], []
     if loose["floor"] is not None:
         slack.append(f"its floor is {loose['floor']:.3g} times the observed one")
     if loose["rate"] is not None:
@@ -78,6 +98,35 @@ def _findings(bound: Record) -> list[str]:
     if bound["floor_exceeds_diameter"]:
         lines.append("The floor exceeds the squared diameter of the feasible set, so any feasible run would pass.")
     return lines
+
+
+def _cone_notes(record: Record) -> list[str]:
+    cone = record["bounds"].get("cone")
+    if not cone or not cone["certificate"]:
+        return []
+    source = {"blocks": "the l1 block certificate", "matrix": "‖M‖₂", "spectra": "a bound on ‖M‖₂"}
+    note = (
+        f"Cone bound: its rate is q², and q lies between {text(cone['q_lower'])} (a witness) and {text(cone['q'])} "
+        f"({source[cone['certificate']['method']]})."
+    )
+    if cone["limit_floor"] is not None and cone["limit_floor"] < 0.99 * (cone["floor"] or np.inf):
+        note += f" A run that converges ends at an error of at most {text(cone['limit_floor'])}."
+    return [note]
+
+
+def _late_notes(record: Record) -> list[str]:
+    late = record.get("local_rate")
+    if not late or (late["predicted"] is None and late["observed"] is None):
+        return []
+    if late["predicted"] is None:
+        predicted = f"no prediction, since {late['skipped'].rstrip('.')}"
+    else:
+        standing = ", which is provisional as the signs have not settled" if late["provisional"] else ""
+        predicted = f"the final signs predict {text(late['predicted'])}{standing}"
+    seen = "the run's last steps show no rate"
+    if window := late["window"]:
+        seen = f"the squared steps contract by {text(late['observed'])} on iterations {window[0]} to {window[1]}"
+    return [f"Local rate: {predicted}; {seen}."]
 
 
 def _run_note(run: Record) -> str:
@@ -113,7 +162,8 @@ def _premises(record: Record) -> pd.DataFrame:
 
 
 def _terms(record: Record) -> pd.DataFrame:
-    names = ("zeta", "stat", "net", "step_limit", "rho_limit", "omega_limit", "tau_g_limit")
+    names: tuple[str, ...] = ("zeta", "stat", "net", "step_limit", "rho_limit", "omega_limit", "tau_g_limit")
+    names += ("q_lower", "q", "beta", "limit_floor")
     return pd.DataFrame([{"bound": name} | {key: b.get(key) for key in names} for name, b in record["bounds"].items()])
 
 

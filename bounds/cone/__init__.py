@@ -1,0 +1,9 @@
+"""The cone bound, which is this project's own: it needs no Σ, γ or τ, and can be certified at d ≫ N.
+
+docs/cone.md proves every step.
+"""
+
+from bounds.cone.bound import CONE_DIM, ConeBound, cone_bound
+from bounds.cone.local import LocalRate, local_rate
+
+__all__ = ["CONE_DIM", "ConeBound", "LocalRate", "cone_bound", "local_rate"]

@@ -1,0 +1,162 @@
+"""The bound r_{t+1} ≤ q·r_t + αβ, from the data, W, the step and θ*. It never sees a run."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bounds.cone import blocks, spectral
+from bounds.cone.iteration import Iteration, iteration_of
+from bounds.cone.network import coupling
+from bounds.cone.tangent import TangentCone, tangent_cone
+from bounds.cone.witness import Witness, find_witness
+from bounds.estimation import measured
+from bounds.estimation.hessian import local_hessians
+from bounds.formula import FEASIBLE_START, ON_BOUNDARY
+from bounds.prediction import Prediction, Premise, Status, judge
+from solvers.problem import EPSILON, Array, Network, Problem
+from solvers.problem.arrays import count, positive, squared_rows
+
+CONE_DIM = 20_000
+"""The largest d at which the bound is computed by default. Its cost is that of XᵀX, so it grows as N·d²."""
+
+_WITNESS_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """An upper bound on q, or on q₊, and its source: `blocks`, `matrix` or `spectra`."""
+
+    value: float
+    source: str
+    central: blocks.Certificate | None = None
+
+
+@dataclass(frozen=True)
+class ConeBound(Prediction):
+    """r_t ≤ qᵗr₀ + (1 − qᵗ)√floor, with rate = q². Its `terms` are q, q_lower, beta and limit_floor."""
+
+    certificate: Evidence | None = None
+    limit_certificate: Evidence | None = None
+    witness: Witness | None = None
+    rounds: int | None = None
+    """Where q is not below 1, gossip rounds with which it would be."""
+    skipped: str | None = None
+    """Why there is no upper bound on q."""
+
+    def envelope(self, start: float, iterations: int) -> Array:
+        """The bound on r_t², which is larger than rateᵗr₀² + floor."""
+        if not self.rate < 1:
+            return np.full(iterations + 1, math.nan)
+        decay = self.terms["q"] ** np.arange(iterations + 1)
+        return (decay * math.sqrt(start) + (1 - decay) * math.sqrt(self.floor)) ** 2
+
+
+def cone_bound(problem: Problem, method: str = "dgd2", *, step: float, cone_dim: int = CONE_DIM) -> ConeBound:
+    """The cone bound for "dgd2", "cta" or "atc". Above d = `cone_dim` it is skipped, at no cost."""
+    iteration, step = iteration_of(method), positive("the step", step)
+    geometry = measured.geometry(problem)
+    boundary, start = judge(ON_BOUNDARY, geometry), judge(FEASIBLE_START, geometry)
+    terms = {"q": math.inf, "q_lower": math.nan, "beta": math.nan, "limit_floor": math.nan}
+    premises = (boundary, start, _contraction(math.nan, math.inf))
+    empty = ConeBound("cone", "Cone bound (this project's own)", premises, math.nan, math.nan, terms)
+    if problem.dim > count("cone_dim", cone_dim, least=0):
+        reason = f"d = {problem.dim} is above its limit of {cone_dim}. Use --cone-dim {problem.dim} to compute it."
+        return replace(empty, skipped=reason)
+    if boundary.status != "certified":
+        return replace(empty, skipped="θ* is not on the boundary of the ball.")
+
+    cone = tangent_cone(problem)
+    noise = iteration.factors(problem.network)[2] @ measured.reference_gradients(problem)
+    beta = math.sqrt(squared_rows(cone.project(-noise)))
+    witness = find_witness(problem, cone, step)
+    terms = terms | {"q_lower": witness.value, "beta": beta}
+    routes = _routes(problem, method, iteration, step)
+    if not routes:
+        premises = (boundary, start, _contraction(witness.value, math.inf))
+        return replace(empty, premises=premises, terms=terms, witness=witness, skipped=_no_route(problem, method))
+
+    def best(network: Network) -> list[Evidence]:
+        found = [route(network) for route in routes]
+        return [min(column, key=lambda evidence: evidence.value) for column in zip(*found, strict=True)]
+
+    certificate, limit = best(problem.network)
+    q, rounds = certificate.value, None
+    if q >= 1 and witness.value < 1:
+        rounds = problem.network.fewest_rounds(lambda network: best(network)[0].value < 1)
+    push = step * beta * (1 + (problem.dim + 4) * EPSILON) + _drift(problem, cone, step, start)
+    return replace(
+        empty,
+        premises=(boundary, start, _contraction(witness.value, q)),
+        rate=q * q,
+        floor=_floor(push, q),
+        terms=terms | {"q": q, "limit_floor": _floor(push, limit.value)},
+        certificate=certificate,
+        limit_certificate=limit,
+        witness=witness,
+        rounds=rounds,
+    )
+
+
+_Route = Callable[[Network], tuple[Evidence, Evidence]]
+"""Upper bounds on q and q₊ over a given network."""
+
+
+def _routes(problem: Problem, method: str, iteration: Iteration, step: float) -> list[_Route]:
+    """Every certificate that could be below 1. The costly part of each is done here, once."""
+    routes: list[_Route] = []
+
+    def from_norm(source: str, norm: Callable[[Network], tuple[float, float]]) -> None:
+        def route(network: Network) -> tuple[Evidence, Evidence]:
+            bilinear, quadratic = norm(network)
+            return Evidence(bilinear, source), Evidence(quadratic, source)
+
+        routes.append(route)
+
+    # With fewer rows than features Ĥ is singular, so that ‖M‖₂ ≥ 1.
+    if problem.rows >= problem.dim:
+        if problem.agents * problem.dim <= spectral.DENSE_SIZE:
+            from_norm("matrix", lambda network: spectral.dense_norm(replace(problem, network=network), iteration, step))
+        elif (spectra := spectral.spectra(problem)).least > 0:
+            from_norm("spectra", partial(spectra.norm, iteration, step))
+    if method == "dgd2" and problem.ball.name == "l1" and not _support_is_singular(problem):
+        (bilinear, quadratic), coupled = blocks.certify(problem, step), coupling(problem, step)
+        routes.append(
+            lambda network: (
+                Evidence(coupled.over(network, bilinear.value), "blocks", bilinear),
+                Evidence(coupled.over(network, quadratic.value, quadratic=True), "blocks", quadratic),
+            )
+        )
+    return routes
+
+
+def _support_is_singular(problem: Problem) -> bool:
+    """Whether X has a null vector on the support, which is in the cone with one of its signs."""
+    return bool(np.count_nonzero(problem.theta_star) > problem.rows)
+
+
+def _no_route(problem: Problem, method: str) -> str:
+    if problem.ball.name == "l1" and _support_is_singular(problem):
+        return "θ* has more non-zero entries than the data has rows, so q is at least 1."
+    why = "some entry is never observed" if problem.sparse else "the features are linearly dependent"
+    why = "there are fewer rows than features" if problem.rows < problem.dim else why
+    return f"{why}, so ‖M‖₂ ≥ 1, and only DGD² with the l1 norm has another certificate."
+
+
+def _contraction(lower: float, upper: float) -> Premise:
+    status: Status = "certified" if upper < 1 else "refuted" if lower > 1 + _WITNESS_ROUNDING else "undecided"
+    return Premise("contraction", "q < 1", status, lower if status == "refuted" else upper, 1.0)
+
+
+def _floor(push: float, q: float) -> float:
+    return (push / (1 - q)) ** 2 if q < 1 else math.nan
+
+
+def _drift(problem: Problem, cone: TangentCone, step: float, start: Premise) -> float:
+    """What an iteration can add because θ* and the start meet their premises only up to rounding."""
+    radius = problem.ball.radius
+    outside = max(start.left - radius, 0.0) if start.status == "certified" else 0.0
+    offset = abs(float(problem.ball.norm(problem.theta_star)) - radius) + 2 * cone.dropped + outside
+    return offset * (2 + step * max(float(part.diagonal.sum()) for part in local_hessians(problem)))
