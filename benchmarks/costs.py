@@ -60,23 +60,22 @@ def compiler() -> Iterator[Row]:
 
 
 def command() -> Iterator[Row]:
-    """`theorem2` at d = 10⁶ as a user runs it, by the wall clock and with the threads that it chooses."""
+    """`theorem2` at d = 10⁶ as a user runs it, by the wall clock."""
     options = [f"--{name}={value}" for name, value in {**_MILLION, "step": STEP}.items()]
     _process("-c", _LONG_RUN)
     start_up = _process("-m", "checks.theorem2")[0]
     elapsed, peak = min(_process("-m", "checks.theorem2", *options) for _ in range(2))
-    check(load_problem())
+    check(load_problem(dim=5000), step=STEP, iterations=2000)
     starts = {"Drawing the data": time.perf_counter()}
-    with threadpool_limits(os.cpu_count()):
-        problem = load_problem(**_MILLION)
 
-        def stamp(stage: str, done: int, total: int | None) -> None:
-            starts.setdefault(stage, time.perf_counter())
+    def stamp(stage: str, done: int, total: int | None) -> None:
+        starts.setdefault(stage, time.perf_counter())
 
-        check(problem, step=STEP, rounds="auto", progress=stamp)
-        starts["end"] = time.perf_counter()
-        run = plain_run(problem.with_rounds(8), "dgd2", STEP)
-        plain = seconds(lambda: [next(run)[1] for _ in range(20)], 1, time.perf_counter)
+    problem = load_problem(**_MILLION)
+    check(problem, step=STEP, rounds="auto", progress=stamp)
+    starts["end"] = time.perf_counter()
+    run = plain_run(problem.with_rounds(8), "dgd2", STEP)
+    plain = seconds(lambda: [next(run)[1] for _ in range(20)], 1, time.perf_counter)
     label, size = "`theorem2` at d = 10⁶", problem.X.nbytes
     memory = f"{peak / 1e9:.2f} GB", f"X, {size / 1e9:.2f} GB", against(peak / size, 1.4, most=True)
     yield f"{label}: peak memory", *memory, "≤ 1.4"
@@ -90,7 +89,7 @@ def command() -> Iterator[Row]:
 def _process(*arguments: str, **environment: str) -> tuple[float, int]:
     """The wall time and the peak bytes of a Python process. That peak is never below this process's own."""
     start, line = time.perf_counter(), [sys.executable, *arguments]
-    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    inherited = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     root = Path(__file__).parents[1]
     with subprocess.Popen(line, cwd=root, env=inherited | environment, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)

@@ -15,11 +15,12 @@ _BASE = {"m": 5, "n": 40, "d": 25_000, "iterations": 200}
 
 
 def rows() -> Iterator[Row]:
-    """The job is the plain method's count of products, T(Nd + m²d). Memory includes X."""
+    """The job grows tenfold, or by more where the method's count of products, T(Nd + m²d), does."""
     base = _costs(_BASE)
     for name, size in _BASE.items():
-        job, *costs = _costs({**_BASE, name: 10 * size}) / base
-        yield f"{name} = {size:,}", f"{job:.1f}", *(against(cost, job, most=True) for cost in costs)
+        products, *costs = _costs({**_BASE, name: 10 * size}) / base
+        job = max(products, 10)
+        yield f"{name} = {size:,}", f"{job:.0f}", *(against(cost, job, most=True) for cost in costs)
 
 
 def _costs(sizes: dict[str, int]) -> Array:

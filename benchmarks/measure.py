@@ -56,7 +56,7 @@ def duration(value: float) -> str:
 def against(value: float, target: float, most: bool = False) -> str:
     """A ratio, marked if it is under its target, or over one that is the `most` allowed."""
     missed = value > target if most else value < target
-    return f"{value:.{0 if value >= 20 else 1 if value >= 3 else 2}f}" + " (missed)" * missed
+    return f"{value:.{0 if value >= 20 else 1 if value >= 3 else 2}f}" + (" (missed)" if missed else "")
 
 
 def print_table(header: Row, rows: Iterable[Row]) -> None:
