@@ -79,8 +79,10 @@ def test_a_row_is_the_single_run_with_its_settings(unbroken, record):
 
 def test_a_file_and_the_command_that_it_states_give_the_same_runs(record, tmp_path):
     file = tmp_path / "sweep.toml"
-    file.write_text('dim = 4\nagents = 2\nseed = 3\n[vary]\nnoise = [0.1, 1]\ngraph = ["ring", "erdos-renyi:1"]\n')
+    file.write_text('dim = 4\nagents = 2\nseed = 3\n[vary]\nnoise = [0.1, 1]\ngraph = ["ring", "beside.edges"]\n')
+    (tmp_path / "beside.edges").write_text("0 1\n")
     first = record("sweep", file)
+    assert not any(run["failure"] for run in first["runs"])
     assert (first["axes"]["noise"], first["seeds"]) == ([0.1, 1.0], [3])
     assert record("sweep", *first["command"].split()[2:])["runs"] == first["runs"]
 

@@ -3,11 +3,12 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from checks.inputs.settings import OutputSettings
+from checks.inputs.settings import OutputSettings, beside
 from checks.verdicts.command import CheckSettings
 
 
@@ -25,6 +26,14 @@ class SweepSettings(OutputSettings, PointSettings):
     workers: int | None = Field(None, ge=1, le=256, description="Local processes.  [default: this one alone]")
     scheduler: str | None = Field(None, description="The address of a running Dask scheduler.")
     require: Literal["verified"] | None = Field(None, description="Exit with 1 unless this is every run's verdict.")
+
+    @classmethod
+    def _read(cls, file: Path) -> dict[str, Any]:
+        given = super()._read(file)
+        if isinstance(varied := given.get("vary"), dict):
+            for name, values in varied.items():
+                varied[name] = [beside(file, name, value) for value in (values if _is_list(values) else [values])]
+        return given
 
     @field_validator("vary", mode="before")
     @classmethod
