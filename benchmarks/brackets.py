@@ -51,7 +51,7 @@ def _row(model: str, dim: int, rows: int, seeds: int) -> tuple[str, ...]:
 
 
 @click.command()
-@click.option("--seeds", default=10, type=click.IntRange(1), help="How many consecutive seeds, from 0.")
+@click.option("--seeds", default=6, type=click.IntRange(1), help="How many consecutive seeds, from 0.")
 def main(seeds: int) -> None:
     """Print a Markdown table. Widths are upper/lower, as ranges over the seeds; the rest are medians."""
     with threadpool_limits(1):

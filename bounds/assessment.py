@@ -185,6 +185,12 @@ def _trade_global(theorem: Theorem, start: _Choice, whole: Hessian, search: Sear
 
 def _trade_local(forms: tuple[Theorem, ...], start: _Choice, parts: list[Hessian], search: Search) -> _Choice:
     """Where the network is too slow for the γ_ℓ that makes τ_ℓ = 0, try the largest γ_ℓ that it allows."""
+
+    def standing(choice: _Choice) -> list[int]:
+        # A form that applies is never given up for another one that merely may.
+        ranks = [_rank(form, choice.constants) for form in forms]
+        return [min(ranks), *ranks]
+
     best = start
     for form in forms:
         conditions, values = form.conditions_on("gamma_l"), lows(start.constants)
@@ -199,7 +205,7 @@ def _trade_local(forms: tuple[Theorem, ...], start: _Choice, parts: list[Hessian
             continue
         trial = start.updated({"gamma_l": Constant(gamma, "certified")}, tau_l=search.bracket(deviations))
         trial = _settle(form, trial, "tau_l", search, {})
-        best = min(best, trial, key=lambda choice: [_rank(each, choice.constants) for each in forms])
+        best = min(best, trial, key=standing)
     return best
 
 

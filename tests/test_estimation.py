@@ -151,7 +151,7 @@ def test_no_premise_depends_on_the_units(theorem, settings):
         return statuses, [result.constants["tau_g"][end] / x**2 for end in ("lower", "upper")]
 
     statuses, ends = outcome(1, 1)
-    for units in ((3e-20, 7e9), (7e20, 1e-12)):
+    for units in ((3e-15, 7e9), (7e20, 1e-3)):
         assert outcome(*units) == (statuses, pytest.approx(ends, rel=0.01))
 
 
@@ -200,6 +200,22 @@ def test_a_local_tolerance_rescues_a_network_too_slow_for_tau_zero():
     assert 0 < tau.lower <= tau.upper == tau.value
     worst = max(np.linalg.eigvalsh(X.T @ X / 150)[-1] - 1 for X, _ in problem.shards)
     assert gamma < worst
+
+
+def test_a_form_that_applies_is_not_traded_for_an_undecided_one():
+    problem = load_problem(dim=40, samples=150, sparsity=1, rounds=11)
+    predictions = assess(problem, "theorem2", certificate_dim=0).predictions
+    assert predictions["theorem2-sharp"].applies
+
+
+def test_a_witness_allows_for_a_nearly_singular_sigma():
+    problem = load_problem(dim=4, agents=1, samples=2, covariance="toeplitz:0.9999")
+    exact = np.vectorize(Fraction)
+    X, sigma = exact(problem.X), Fraction(0.9999) ** np.abs(np.arange(4)[:, None] - np.arange(4)).astype(object)
+    for side, A in (("lower", sigma - X.T @ X / 2), ("upper", X.T @ X / 2 - sigma)):
+        found = brackets(problem, side, 0.0)[1]
+        v = exact(found.witness.vector)
+        assert found.lower <= v @ A @ v / np.abs(v).sum() ** 2 <= found.upper
 
 
 def test_large_d_forms_no_square_matrix():

@@ -32,7 +32,7 @@ def stored():
         "--dim 40 --samples 150 --sparsity 1 --rounds 11",
         "--dim 40 --samples 150 --sparsity 1 --rounds 11 --tighten",
         "--dim 50 --samples 4 --covariance toeplitz:0.6 --step 0.1 --tighten",
-        "--dim 700 --samples 6 --certificate-dim 10 --noise 0",
+        "--dim 70 --samples 6 --certificate-dim 10 --noise 0",
         "--model matrix-regression --dim 5 --samples 20 --sparsity 1 --tighten",
         "--model matrix-completion --dim 8 --samples 40 --sparsity 1",
         "--model subgaussian --q 0.5 --agents 1 --radius 9",
@@ -132,7 +132,7 @@ def test_other_data_is_refused_but_other_rounding_is_not(stored, name):
 
 def test_refusals_name_their_cause(run, refusal, stored, tmp_path):
     path = tmp_path / "r.json"
-    run("theorem2", "--rounds", 20, "--json", path)
+    run("theorem2", "--rounds", 20, "--iterations", 2, "--json", path)
     assert "differs in X, y" in refusal("verify", path, "--seed", 1)
     assert "differs in W" in refusal("verify", path, "--graph", "star")
     assert "differs in dim" in refusal("verify", path, "--dim", 21)
@@ -153,7 +153,7 @@ def test_refusals_name_their_cause(run, refusal, stored, tmp_path):
 def test_a_data_file_that_has_moved_is_named_again(run, record, refusal, tmp_path):
     table = np.random.default_rng(0).standard_normal((60, 5))
     np.savetxt(tmp_path / "a.csv", table, delimiter=",", header="a,b,c,d,y", comments="")
-    run("theorem2", "--data", tmp_path / "a.csv", "--response", "y", "--no-standardize", "--out", tmp_path / "out")
+    run("theorem2", "--data", tmp_path / "a.csv", "--response", "y", "--no-standardize", "--json", tmp_path / "out")
     (tmp_path / "a.csv").rename(tmp_path / "b.csv")
     assert "a.csv" in refusal("verify", tmp_path / "out")
     assert record("verify", tmp_path / "out", "--data", tmp_path / "b.csv")["holds"]

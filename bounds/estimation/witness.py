@@ -1,17 +1,20 @@
 """Vectors v that bound τ from below by vᵀAv/R(v)². A witness can refute a premise, never prove one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from bounds.estimation.hessian import Deviation, DiagonalHessian
-from solvers.problem import Array, Ball, L1Ball
+from solvers.problem import EPSILON, Array, Ball, L1Ball
 from solvers.problem.covariance import Indices
 from solvers.problem.regularizers import matrices
 
 _POOL = 600
 _POOLS = 3
+_WORTHWHILE = 0.01
+"""The gain from one pool that justifies another."""
 _STARTS = 24
 _CLIMBERS = 5
 _GREEDY_SIZE = 100
@@ -67,9 +70,8 @@ def _from_random_starts(known: Witness, ball: Ball, starts: int, steps: int) -> 
     apply = form.dense().__rmatmul__ if dim <= min(rows, 2 * starts * steps) else form.apply
     points = np.vstack([known.vector, np.random.default_rng(starts).standard_normal((starts, dim))])
     vector = _climb(apply, points, ball, steps)
-    used = np.flatnonzero(vector)
-    value = float(apply(vector[None])[0] @ vector) - _allowance(form, vector)
-    return max(known, Witness(form, used, vector[used], value), key=lambda witness: witness.value)
+    found = _scored(form, np.arange(dim), vector, float(apply(vector[None])[0] @ vector))
+    return max(known, found, key=lambda witness: witness.value)
 
 
 def _pooled(form: Deviation, ball: Ball, score: Array, pools: int) -> list[Witness]:
@@ -83,15 +85,29 @@ def _pooled(form: Deviation, ball: Ball, score: Array, pools: int) -> list[Witne
         pool = np.sort(np.argpartition(score, -min(_POOL, dim))[-_POOL:])
         A = form.dense() if dim <= _POOL else form.block(pool)
         starts = [_greedy(A), np.random.default_rng(0).standard_normal((2, len(A)))]
-        vector = _climb(A.__rmatmul__, np.vstack(starts + [last.vector[pool] for last in found[-1:]]), ball, 100)
-        used = np.flatnonzero(vector)
-        found.append(Witness(form, pool[used], vector[used], float(vector @ A @ vector) - _allowance(form, vector)))
+        vector = _climb(partial(_product, A), np.vstack(starts + [last.vector[pool] for last in found[-1:]]), ball, 100)
+        found.append(_scored(form, pool, vector, float(vector @ A @ vector)))
+        if len(found) > 1 and found[-1].value - found[-2].value <= _WORTHWHILE * abs(found[-2].value):
+            break
     return found
 
 
-def _allowance(form: Deviation, vector: Array) -> float:
-    """The rounding in vᵀAv: that of A's entries or products, that of the sum, and that of R(v) = 1."""
-    return 4 * form.rounding * float(np.abs(vector).sum()) ** 2
+def _product(A: Array, rows: Array) -> Array:
+    """rows·A. After a few steps the rows are sparse, and most of A need not be read."""
+    used = np.flatnonzero(rows.any(axis=0))
+    return rows[:, used] @ A[used] if 2 * len(used) < len(A) else rows @ A
+
+
+def _scored(form: Deviation, index: Indices, entries: Array, value: float) -> Witness:
+    """The witness on the non-zero `entries`, whose R is 1, with the rounding in `value` = vᵀAv taken off."""
+    used = np.flatnonzero(entries)
+    found, sigma = Witness(form, index[used], entries[used], value), form.hessian.covariance
+    in_sums = 4 * form.rounding * float(np.abs(entries).sum()) ** 2
+    vector = found.vector
+    energy = float(sigma.apply(vector[None])[0] @ vector)
+    # A Σ that is held by its inverse is applied with a relative error of εκ.
+    in_sigma = 8 * EPSILON * sigma.L / sigma.mu * (1 + form.gamma) * energy
+    return replace(found, value=value - in_sums - in_sigma)
 
 
 def _greedy(A: Array) -> Array:
