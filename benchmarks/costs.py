@@ -28,7 +28,7 @@ _LONG_RUN = "import checks, solvers; solvers.solve(checks.load_problem(dim=500),
 def full_pass() -> Iterator[Row]:
     """The pass over X that screening rests on."""
     problem = build(5, 30, 10**6, 1)
-    design, W = design_of(problem), frozen(problem.network.W)
+    design, W = design_of(problem, 1), frozen(problem.network.W)
     survey, read = Survey(design, W, True, 1.0), read_seconds(problem)
     for label, work in (
         ("The first full pass, with column norms", lambda: Survey(design, W, True, 1.0).renew(problem.y)),

@@ -12,6 +12,7 @@ from solvers.kernels.stretch import Stretch
 from solvers.methods import METHODS
 from solvers.problem import Array, InputError, Problem
 from solvers.problem.arrays import count, positive, squared_rows
+from solvers.problem.memory import require_memory
 
 Status = Literal["converged", "oscillating", "out-of-iterations"]
 
@@ -71,6 +72,7 @@ def solve(
     """
     update, step = _update(method), positive("the step", step)
     limit = iteration_budget(problem) if iterations is None else count("iterations", iterations, least=0)
+    require_memory(100 * limit, f"the trace of {limit} iterations", "ask for fewer")
     short = plain_iterations(problem, update)
     # Most runs on small data end before a compiler would have loaded. One that does not starts again, compiled.
     lengths = [int(short), limit] if iterations is None and _WINDOW < short < limit else [limit]

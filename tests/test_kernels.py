@@ -155,6 +155,11 @@ def test_an_overflow_is_refused(wide):
         solve(replace(wide, y=1e10 * wide.y), step=1e308, iterations=5)
 
 
+def test_a_trace_that_cannot_fit_is_refused(wide):
+    with pytest.raises(InputError, match="memory"):
+        solve(wide, step=0.5, iterations=10**15)
+
+
 def test_another_update_runs_as_it_is_written(wide, monkeypatch):
     def uphill(ops, theta, step):
         return methods.dgd2(ops, theta, -step)

@@ -10,7 +10,6 @@ from solvers.problem import Array, Problem
 from solvers.problem.covariance import Indices
 
 _GRAM_DIM = 1000
-"""Forming the Gram matrices costs about d/40 reads of X, which a short run on more columns does not repay."""
 
 
 class Design(NamedTuple):
@@ -22,10 +21,10 @@ class Design(NamedTuple):
     gram: bool
 
 
-def design_of(problem: Problem) -> Design:
-    """The Gram form if it is at most half the size of X."""
+def design_of(problem: Problem, iterations: int) -> Design:
+    """The Gram form where it is at most a quarter of X, and the run repays the d/40 reads of X that it costs."""
     agents, dim = problem.agents, problem.dim
-    if problem.rows < 2 * agents * dim or dim > _GRAM_DIM:
+    if problem.rows < 4 * agents * dim or dim > min(300 + 2 * iterations, _GRAM_DIM):
         return Design(frozen(problem.X), frozen(problem.y), np.array(problem.offsets), False)
     grams, pulls = np.empty((agents, dim, dim)), np.empty((agents, dim))
 

@@ -4,6 +4,7 @@ Costs are counted in columns: a full pass and an iteration on every column each 
 only how much is read, never what an iterate is.
 """
 
+import math
 from collections.abc import Iterator
 
 from solvers.kernels.design import frozen
@@ -19,7 +20,7 @@ _GATHER = 32
 """Copying a column out of X fetches a cache line for each entry."""
 
 _COPY_ENTRIES = 2**21
-"""The working columns may take a twelfth of X, or up to half of it within this size."""
+"""The working columns may take a sixteenth of X, or up to half of it within this size."""
 
 
 def run(problem: Problem, W: Array, mixes: tuple[bool, bool, bool], step: float, iterations: int) -> Iterator[Stretch]:
@@ -27,14 +28,14 @@ def run(problem: Problem, W: Array, mixes: tuple[bool, bool, bool], step: float,
     rule = Rule(frozen(W), *mixes, step * problem.agents / problem.rows, float(problem.ball.radius))
     working = Working(problem, rule, iterations)
     survey = Survey(working.design, rule.W, rule.a_mixes, rule.scale)
-    most = min(problem.dim // 2, max(problem.dim // 12, _COPY_ENTRIES // problem.rows))
+    most = min(problem.dim // 2, max(problem.dim // 16, _COPY_ENTRIES // problem.rows))
     refit = _REFIT_SECONDS / working.column_seconds
     until = spell = int(4 * refit / problem.dim)
     while working.left:
         if working.done >= until and not working.design.gram:
             if 2 * len(used := working.used()) <= most:
                 working.keep(used)
-                yield from _screened(working, survey, most, refit)
+                yield from _screened(working, survey, most, refit, (4 + spell / 2) * problem.dim + 10 * refit)
                 if not working.left:
                     return
                 working.widen()
@@ -43,11 +44,12 @@ def run(problem: Problem, W: Array, mixes: tuple[bool, bool, bool], step: float,
         yield working.advance(EVERYTHING, until - working.done if until > working.done else working.left)[0]
 
 
-def _screened(working: Working, survey: Survey, most: int, refit: float) -> Iterator[Stretch]:
-    """Iterate on at most `most` columns, until that has lately cost more than reading all would."""
-    dim, screen = working.dim, survey.closed()
-    credit = allowance = 4 * dim + 10 * refit
-    patience, since_pass, surveyed = dim + 4 * refit, float("inf"), -1
+def _screened(working: Working, survey: Survey, most: int, refit: float, allowance: float) -> Iterator[Stretch]:
+    """Iterate on at most `most` columns, until that has lately cost `allowance` more than reading all would."""
+    dim, screen, credit = working.dim, survey.closed(), allowance
+    # A loose bound holds columns that a new pass would let go. The pass is due once they have cost as much as it.
+    patience, since_pass = dim + 4 * refit, math.inf
+    surveyed, strongest = -1, 0
     while working.left and credit > 0:
         stretch, demand = working.advance(screen, working.left)
         made = len(stretch.stacks)
@@ -57,8 +59,7 @@ def _screened(working: Working, survey: Survey, most: int, refit: float) -> Iter
             yield stretch
         if demand is None:
             if since_pass > patience:
-                # A new pass lets go of the columns that only an old, loose bound brought in.
-                screen, patience, since_pass = survey.closed(), 2 * patience, float("inf")
+                screen, patience, since_pass = survey.closed(), 2 * patience, math.inf
             continue
         assert working.columns is not None
         if surveyed < working.done:
@@ -67,14 +68,15 @@ def _screened(working: Working, survey: Survey, most: int, refit: float) -> Iter
             if found is None:
                 survey.renew(working.residual)
                 working.keep(working.used())
-                surveyed, since_pass, credit = working.done, 0.0, credit - dim
+                surveyed, strongest, since_pass, credit = working.done, 0, 0.0, credit - dim
         if surveyed == working.done:
             # Few columns give too low a threshold, so the strongest come first, and raise it.
-            threshold = max(demand.threshold, survey.level(2 * working.width))
+            strongest = 2 * max(strongest, working.width)
+            threshold = max(demand.threshold, survey.level(strongest))
             found = survey.screen(Demand(1.0, 0.0, threshold), working.columns, most - working.width)
         if found is None:
             return
         screen, extra = found
         working.admit(extra)
-        cost = refit + _GATHER * len(extra)
+        cost = refit + min(_GATHER * len(extra), dim)
         credit, since_pass = credit - cost, since_pass + cost

@@ -8,9 +8,9 @@ from solvers.methods import Operators
 from solvers.problem import Array, Problem
 
 
-def compiled_operators(problem: Problem) -> Operators:
+def compiled_operators(problem: Problem, iterations: int) -> Operators:
     """Operators for one run: the projection starts from the thresholds of its last call."""
-    design, radius = design_of(problem), float(problem.ball.radius)
+    design, radius = design_of(problem, iterations), float(problem.ball.radius)
     levels, residual = np.full(problem.agents, radius), np.empty(len(design.y))
 
     def gradient(stack: Array) -> Array:

@@ -52,7 +52,7 @@ def stretches(problem: Problem, update: Update, step: float, iterations: int) ->
             # Projected gradient is DGD² on a perfect network, whose W is one row repeated.
             W = np.full((1, problem.agents), 1 / problem.agents) if update is methods.pgd else problem.network.W
             return run(problem, W, mixes, step, iterations)
-        operators = compiled_operators(problem)
+        operators = compiled_operators(problem, iterations)
     elif update in _MIXES and isinstance(problem.ball, NuclearBall) and problem.dim >= spectral.LEAST_SIDE**2:
         operators = replace(operators, project=spectral.Projection(problem.ball))
     return measured(islice(update(operators, problem.theta0, step), iterations), problem.theta0, problem.theta_star)

@@ -60,7 +60,6 @@ class Survey:
         """Read X once. The first pass also takes the norms of the columns."""
         X, _, offsets, _ = self._design
         self._anchor, dim = residual.copy(), X.shape[1]
-        self._least_drift = 2e-3 * float(np.linalg.norm(residual)) / len(offsets)
         norms = np.empty(0)
         if not len(self._norms):
             self._reach = np.empty(dim)
@@ -81,9 +80,9 @@ class Survey:
         """A screen that covers `demand`, and the columns that it needs beside those `held`; None if over `most`."""
         if most < 0 or not demand.threshold > 0:
             return None
-        # It covers more than is asked, so that it lasts.
-        multiple, drift = 1.02 * demand.multiple / demand.threshold, 1.3 * demand.drift / demand.threshold
-        drift = max(drift, multiple * self._least_drift)
+        # It covers more than is asked, and a little drift where there is none yet, so that it lasts.
+        drift = max(1.3 * demand.drift, 2e-3 * float(np.linalg.norm(self._anchor)) / len(self._design.offsets))
+        multiple, drift = 1.02 * demand.multiple / demand.threshold, drift / demand.threshold
         found = np.empty(int(most) + len(held) + 1, np.intp)
         count = compiled.doubtful(self._reach, self._norms, self._scale * multiple, self._scale * drift, found)
         extra = np.setdiff1d(found[:count], held, assume_unique=True)

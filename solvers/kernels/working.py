@@ -40,7 +40,7 @@ class Working:
     """The part of ‖θ*‖² that lies outside the columns."""
 
     def __init__(self, problem: Problem, rule: Rule, iterations: int) -> None:
-        self.design, self.rule, self.dim = design_of(problem), rule, problem.dim
+        self.design, self.rule, self.dim = design_of(problem, iterations), rule, problem.dim
         self.done, self.left = 0, iterations
         self.residual = np.empty(len(self.design.y))
         """Xᵢzᵢ − yᵢ of the last iteration that was tried."""
