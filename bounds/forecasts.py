@@ -67,7 +67,7 @@ def _with_defaults(sizes: Mapping[str, float]) -> dict[str, float]:
         if name not in _INPUTS:
             raise InputError(f"unknown size {name!r}: use {', '.join(_INPUTS)}")
         least = _LEAST.get(name, 0)
-        if not (isinstance(value, Real) and least <= value < math.inf) or (value == 0 and name not in _MAY_BE_ZERO):
+        if not (isinstance(value, Real) and least <= value <= 1e300) or (value == 0 and name not in _MAY_BE_ZERO):
             allowed = f"at least {least}" if least or name in _MAY_BE_ZERO else "above 0"
             raise InputError(f"a corollary needs {name} to be finite and {allowed}, not {value}")
     if missing := [name for name in ("dim", "rows", "agents", "lq_radius", "noise") if name not in sizes]:

@@ -135,6 +135,7 @@ def test_measured_tau_brackets_a_grid_search_at_the_corollarys_own_comparison_ma
     ("options", "cause"),
     [
         (["--dim", 1], "dim to be finite and at least 2"),
+        (["--samples", 10**400], "rows to be finite"),
         (["--rounds", 3], "--rounds needs --run"),
         (["--run", "--kappa", 3], "--kappa does not go with --run"),
         (["--kappa", 3, "--covariance", "toeplitz:0.1"], "not both"),

@@ -84,6 +84,12 @@ def test_matrix_projections_agree_with_cvxpy(seed, scale, box):
     np.testing.assert_array_equal(ball.project_rows(np.array([v.ravel(), np.zeros(36)]))[0], projected.ravel())
 
 
+def test_a_projection_that_misses_its_tolerance_is_an_error(monkeypatch):
+    monkeypatch.setattr("solvers.problem.regularizers._BOX_ITERATIONS", 3)
+    with pytest.raises(InputError, match="did not reach its tolerance"):
+        BoxedNuclearBall(3, 0.6).project(5 * np.random.default_rng(2).standard_normal((6, 6)))
+
+
 def test_the_intersection_is_not_one_projection_after_the_other():
     v, ball = np.diag([1.6, 1.0, 0.0]), BoxedNuclearBall(2, 1.5)
     np.testing.assert_allclose(ball.project(v), np.diag([1.3, 0.7, 0]), atol=1e-13)

@@ -13,7 +13,7 @@ class ModelSettings(Settings):
     model: Literal["gaussian", "subgaussian", "matrix-regression", "matrix-completion"] = Field(
         "gaussian", description="The statistical model of a synthetic problem."
     )
-    dim: int = Field(20, ge=1, description="Features d, or the side p of a matrix.")
+    dim: int = Field(20, ge=1, le=10**30, description="Features d, or the side p of a matrix.")
     samples: int = Field(200, ge=1, description="Rows per agent n.")
     sparsity: int | None = Field(None, ge=1, description="Non-zero entries of θ*, or its rank.  [default: 3, or dim]")
     q: float = Field(0.0, ge=0, le=1, description="Above 0, θ* is weakly sparse: a tail falls as j^(−1/q).")

@@ -58,8 +58,9 @@ def _promise(record: Record) -> list[str]:
         return [f"It promises nothing here. Not met: {failing}."]
     if record["probability"] == 0:
         return ["It promises nothing here: the failure probabilities add up to 1 or more."]
+    chance = "1, to rounding" if record["probability"] == 1 else f"{text(record['probability'])} or more"
     return [
-        f"With probability {text(record['probability'])} or more, the squared error contracts at the rate "
+        f"With probability {chance}, the squared error contracts at the rate "
         f"{text(record['rate'])} to a floor of {text(record['floor'])}. This is assumed from the model, not verified."
     ]
 

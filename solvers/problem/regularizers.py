@@ -16,7 +16,7 @@ BOUNDARY_TOLERANCE = 1e-12
 BOX_TOLERANCE = 1e-14
 """The projection of V on ball and box is exact once V and the box are moved by this share of ‖V‖_F."""
 
-_BOX_ITERATIONS = 50_000
+_BOX_ITERATIONS = 10_000
 
 
 @dataclass(frozen=True)
