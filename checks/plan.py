@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from checks.cli import command
-from checks.inputs.settings import OutputSettings
+from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import OutputSettings, RunSettings
 from checks.progress import Progress, progress_bar, silent
-from checks.verdicts.command import CheckSettings
 
 if TYPE_CHECKING:
     from checks.result import Result
@@ -32,10 +32,13 @@ def plan_run(problem: "Problem | None" = None, *, progress: Progress = silent, *
     return plan(PlanSettings.gather(settings), problem, progress)
 
 
-class PlanSettings(OutputSettings, CheckSettings):
+class PlanSettings(OutputSettings, RunSettings, ProblemSettings):
     """The settings of `plan`."""
 
     rounds: int | None = Field(None, ge=1, description="Give rates, floors and iterations at this many rounds.")
+    certificate_dim: int | None = Field(
+        None, ge=0, description="The largest d at which τ is certified, as in theorem2."
+    )
     target: float | None = Field(None, gt=0, description="The squared error to reach.  [default: 10% above a floor]")
     measure: bool | None = Field(
         None, description="Draw the problem and run it, or use constants alone.  [default: measure up to 400 MB]"
