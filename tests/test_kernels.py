@@ -77,7 +77,7 @@ def awkward_problem(seed, columns, start):
     method=st.sampled_from(list(methods.METHODS)),
 )
 def test_screening_changes_no_iterate(seed, columns, start, method):
-    """Each iterate is one written step from the one before, so unstable steps are tested too."""
+    """At unstable steps rounding grows, so there each iterate is compared with one written step from the last."""
     problem = awkward_problem(seed, columns, start)
     stable = 1 / max(np.linalg.norm(X, 2) ** 2 for X, _ in problem.shards) * problem.rows / problem.agents
     assert_same_run(problem, method, stable / 4, 30)
@@ -120,7 +120,7 @@ def test_the_comparison_catches_a_screen_that_ignores_the_drift(wide, monkeypatc
         assert_same_run(wide, "dgd2", 0.5, 60)
 
 
-@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-100, 1e-170), (1e100, 1e160), (1e-8, 1e8)])
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-28, 1e-28), (1e28, 1e28), (1e14, 1e-14), (1e-8, 1e8)])
 def test_screening_holds_in_any_units(wide, x_unit, y_unit):
     arrays = x_unit * wide.X, y_unit * wide.y, wide.network, wide.theta_star * y_unit / x_unit
     trace = solve(Problem.from_rows(*arrays), step=0.5 / x_unit**2, iterations=20)

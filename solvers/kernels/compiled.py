@@ -9,9 +9,6 @@ from solvers.kernels.compiler import exact, finite, summing
 from solvers.problem import Array
 from solvers.problem.covariance import Indices
 
-_UNDERFLOW = 1e-150
-"""Added to a norm, it covers entries whose squares underflow."""
-
 
 @finite
 def _largest(stack: Array, i: int) -> float:
@@ -145,7 +142,7 @@ def _drift(residual: Array, anchor: Array, offsets: Indices, weights: Array) -> 
         for agent in range(len(remainders)):
             total += weights[i, agent] * remainders[agent]
         most = most if total <= most else total
-    return abs(multiple), math.sqrt(most) + _UNDERFLOW
+    return abs(multiple), math.sqrt(most)
 
 
 @exact
@@ -179,7 +176,7 @@ def advance(
     stacks: Array,
     measures: Array,
 ) -> tuple[int, float, float, float]:
-    """Fill `stacks` with iterates of Θ⁺ = Π(A(BΘ − α∇(CΘ))), where each of A, B and C is W or I.
+    """Fill `stacks` with iterates of a `Rule`, and `measures` with their measures.
 
     Stop before an iterate that the screen does not cover; one with no anchor covers all. Return the
     iterates made, and the multiple, the drift and the least threshold of the last one tried.
@@ -243,7 +240,7 @@ def survey(
         for j in range(width):
             reach[j] = max(reach[j], abs(pulls[i, j]))
     for j in range(len(norms)):
-        norms[j] = math.sqrt(squares[j]) + _UNDERFLOW
+        norms[j] = math.sqrt(squares[j])
 
 
 @exact

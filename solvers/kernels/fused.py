@@ -34,7 +34,7 @@ def run(problem: Problem, W: Array, mixes: tuple[bool, bool, bool], step: float,
     while working.left:
         if working.done >= until and not working.design.gram:
             if 2 * len(used := working.used()) <= most:
-                working.keep(used)
+                working.select(used)
                 yield from _screened(working, survey, most, refit, (4 + spell / 2) * problem.dim + 10 * refit)
                 if not working.left:
                     return
@@ -61,22 +61,22 @@ def _screened(working: Working, survey: Survey, most: int, refit: float, allowan
             if since_pass > patience:
                 screen, patience, since_pass = survey.closed(), 2 * patience, math.inf
             continue
-        assert working.columns is not None
+        kept = working.columns
+        assert kept is not None
         if surveyed < working.done:
             affordable = min((patience - since_pass) / _GATHER, most - working.width)
-            found = survey.screen(demand, working.columns, affordable)
+            found = survey.screen(demand, kept, affordable)
             if found is None:
                 survey.renew(working.residual)
-                working.keep(working.used())
+                kept = working.used()
                 surveyed, strongest, since_pass, credit = working.done, 0, 0.0, credit - dim
         if surveyed == working.done:
             # Few columns give too low a threshold, so the strongest come first, and raise it.
-            strongest = 2 * max(strongest, working.width)
+            strongest = 2 * max(strongest, len(kept))
             threshold = max(demand.threshold, survey.level(strongest))
-            found = survey.screen(Demand(1.0, 0.0, threshold), working.columns, most - working.width)
+            found = survey.screen(Demand(1.0, 0.0, threshold), kept, most - len(kept))
         if found is None:
             return
-        screen, extra = found
-        working.admit(extra)
-        cost = refit + min(_GATHER * len(extra), dim)
+        screen, columns = found
+        cost = refit + min(_GATHER * working.select(columns), dim)
         credit, since_pass = credit - cost, since_pass + cost

@@ -77,7 +77,7 @@ class Survey:
         return Screen(self._anchor, self._weights, 0.0, 0.0)
 
     def screen(self, demand: Demand, held: Indices, most: float) -> tuple[Screen, Indices] | None:
-        """A screen that covers `demand`, and the columns that it needs beside those `held`; None if over `most`."""
+        """A screen that covers `demand`, and its columns: those `held` and at most `most` more, or else None."""
         if most < 0 or not demand.threshold > 0:
             return None
         # It covers more than is asked, and a little drift where there is none yet, so that it lasts.
@@ -85,8 +85,10 @@ class Survey:
         multiple, drift = 1.02 * demand.multiple / demand.threshold, drift / demand.threshold
         found = np.empty(int(most) + len(held) + 1, np.intp)
         count = compiled.doubtful(self._reach, self._norms, self._scale * multiple, self._scale * drift, found)
-        extra = np.setdiff1d(found[:count], held, assume_unique=True)
-        return None if len(extra) > most else (Screen(self._anchor, self._weights, multiple, drift), extra)
+        columns = np.union1d(found[:count], held)
+        if len(columns) - len(held) > most:
+            return None
+        return Screen(self._anchor, self._weights, multiple, drift), columns
 
     def level(self, count: int) -> float:
         """About the value that the anchor pulls `count` columns above, and a few in any case."""

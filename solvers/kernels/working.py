@@ -57,20 +57,23 @@ class Working:
         return self._X.shape[1]
 
     def used(self) -> Indices:
-        """Where among the held columns either iterate is not zero. The first always counts, so that there is one."""
-        return np.flatnonzero(compiled.used(self._theta, self._earlier))
+        """The columns in which either iterate is not zero. One held column always counts, so that there is one."""
+        places = np.flatnonzero(compiled.used(self._theta, self._earlier))
+        return places if self.columns is None else self.columns[places]
 
-    def keep(self, places: Indices) -> None:
-        """Drop the held columns but those at `places`."""
-        columns = places if self.columns is None else self.columns[places]
-        self._hold(columns, *(array.take(places, axis=1) for array in (self._X, self._theta, self._earlier)))
-
-    def admit(self, extra: Indices) -> None:
-        """Hold the `extra` columns too."""
-        assert self.columns is not None
-        zeros = np.zeros((len(self._theta), len(extra)))
-        pairs = (self._X, self.design.X.take(extra, axis=1)), (self._theta, zeros), (self._earlier, zeros)
-        self._hold(np.concatenate([self.columns, extra]), *(np.concatenate(pair, axis=1) for pair in pairs))
+    def select(self, columns: Indices) -> int:
+        """Hold exactly `columns`, which include the used ones. Return how many had to be copied out of X."""
+        arrays = self._X, self._theta, self._earlier
+        if self.columns is None:
+            self._hold(columns, *(array.take(columns, axis=1) for array in arrays))
+            return len(columns)
+        places = np.flatnonzero(np.isin(self.columns, columns, assume_unique=True))
+        new = np.setdiff1d(columns, self.columns, assume_unique=True)
+        zeros = np.zeros((len(self._theta), len(new)))
+        pairs = zip(arrays, (self.design.X.take(new, axis=1), zeros, zeros), strict=True)
+        joined = (np.concatenate([old.take(places, axis=1), added], axis=1) for old, added in pairs)
+        self._hold(np.concatenate([self.columns[places], new]), *joined)
+        return len(new)
 
     def widen(self) -> None:
         """Hold every column."""
