@@ -177,5 +177,12 @@ def test_an_interrupted_report_can_be_written_again(tmp_path, monkeypatch):
     assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes() == b"3"
 
 
+@pytest.mark.parametrize("name", ["theorem2", "scaling", "map"])
+def test_a_stored_example_still_opens(name):
+    folder = Path(__file__).parents[1] / "reports" / "examples" / name
+    tables = Result(json.loads((folder / "result.json").read_text(encoding="utf-8"))).tables()
+    assert set(tables["bounds"]["bound"]) >= {"theorem2", "theorem2-sharp", "cone"}
+
+
 def test_a_rate_just_below_one_does_not_print_as_one():
     assert text(1 - 1.23e-7) == "0.999999877"

@@ -65,19 +65,21 @@ def _warnings(record: Record) -> list[str]:
         return describe({name: run[name] for name in (*record["axes"], "seed")})
 
     for column in (name for name in runs[0] if name.endswith(".verdict")):
+        bound = column.removesuffix(".verdict")
         if broken := [run for run in runs if run[column] == "violated"]:
-            bound = column.removesuffix(".verdict")
             lines.append(f"{bound} is violated in {len(broken)} of the runs, first at {place(broken[0])}.")
+        applying = [run for run in runs if run[column] in ("verified", "consistent")]
+        if empty := [run for run in applying if run[f"{bound}.floor_exceeds_diameter"]]:
+            lines.append(
+                f"The floor of {bound} exceeds the feasible set's squared diameter, and so says nothing, "
+                f"in {len(empty)} of the runs to which it applies, first at {place(empty[0])}."
+            )
     reasons: dict[str, list[Record]] = {}
     for run in runs:
         if run["failure"]:
             reasons.setdefault(run["failure"], []).append(run)
     for reason, failed in list(reasons.items())[:_LISTED_FAILURES]:
         lines.append(f"{len(failed)} failed, first at {place(failed[0])}: {reason}")
-    if empty := sum(
-        bound["floor_exceeds_diameter"] for entry in record["summary"] for bound in entry["bounds"].values()
-    ):
-        lines.append(f"{empty} of the floors exceed the feasible set's squared diameter, so any run would pass them.")
     if unsettled := sum(run["observed_floor"] is None and not run["failure"] for run in runs):
         lines.append(f"{unsettled} of the runs ended before they showed a floor, and are in no median of it.")
     if oscillating := sum(run["status"] == "oscillating" for run in runs):
