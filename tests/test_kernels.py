@@ -12,12 +12,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_limits
 
+from bounds.estimation.hessian import global_hessian, local_hessians
 from checks import load_problem
 from solvers import BoxedNuclearBall, InputError, L1Ball, NuclearBall, Problem, methods, solve
 from solvers.kernels import compiled, compiler, fused, paths, screening, spectral, threads, working
 from solvers.kernels.design import frozen
 from solvers.kernels.gram import normal_equations
 from solvers.problem.graphs import gossip_weights, named_graph
+from solvers.problem.products import images
 from solvers.run import iterates
 
 ROOT = Path(__file__).parents[1]
@@ -230,3 +232,18 @@ def test_a_box_that_binds_is_kept():
     stack = np.random.default_rng(0).standard_normal((2, 100))
     ball = BoxedNuclearBall(5.0, 0.8 * np.abs(NuclearBall(5.0).project_rows(stack)).max())
     np.testing.assert_allclose(spectral.Projection(ball)(stack), ball.project_rows(stack), atol=1e-11)
+
+
+@pytest.mark.parametrize("density", [0, 0.002, 1])
+def test_images_skip_only_columns_that_are_zero(density):
+    rng = np.random.default_rng(0)
+    X, points = rng.standard_normal((300, 4000)), rng.standard_normal((3, 4000)) * (rng.random((3, 4000)) < density)
+    np.testing.assert_allclose(images(X, points), points @ X.T, atol=1e-11)
+    np.testing.assert_allclose(images(X, points[0]), X @ points[0], atol=1e-11)
+
+
+@pytest.mark.parametrize("dim", [10, 40])
+def test_local_hessians_are_the_same_inside_the_global_one(dim):
+    problem = load_problem(dim=dim, agents=3, samples=7, covariance="toeplitz:0.5")
+    alone, inside = local_hessians(problem), local_hessians(problem, global_hessian(problem))
+    np.testing.assert_allclose([part.gammas for part in inside], [part.gammas for part in alone], rtol=1e-12)

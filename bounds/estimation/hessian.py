@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from solvers.problem import EPSILON, Array, Covariance, Problem
 from solvers.problem.covariance import Empirical, Identity, Indices
+from solvers.problem.products import images
 
 _DENSE_ETA_DIM = 1000
 _BLOCK = 2**23
@@ -23,10 +24,12 @@ class Hessian:
     weight: float
     covariance: Covariance
     agent: int | None = None
+    inside: "tuple[Hessian, slice] | None" = None
+    """The global Ĥ and this agent's rows in it, so that their product is not formed twice."""
 
     def apply(self, rows: Array) -> Array:
         """rows·H for a (k, d) array."""
-        return (self.weight * (rows @ self.X.T)) @ self.X
+        return (self.weight * images(self.X, rows)) @ self.X
 
     def block(self, index: Indices) -> Array:
         """The principal submatrix on `index`."""
@@ -50,15 +53,19 @@ class Hessian:
         if self.agent is None and isinstance(sigma, Empirical) and sigma.is_hessian_of(self.X):
             return 1.0, 1.0
         if rows < dim:
-            least, most = 0.0, np.linalg.eigvalsh(self.weight * self._whitened_gram())[-1]
+            least, most = 0.0, np.linalg.eigvalsh(self.weight * self._whitened_gram)[-1]
         else:
             least, most = scipy.linalg.eigvalsh(self.dense(), sigma.dense())[[0, -1]]
         rounding = 4 * (rows + dim) * EPSILON * sigma.L / sigma.mu * most
         return max(float(least - rounding), 0.0), float(most + rounding)
 
+    @cached_property
     def _whitened_gram(self) -> Array:
         """XΣ⁻¹Xᵀ, a block of rows at a time, so that X is never copied."""
         sigma, (rows, dim) = self.covariance, self.X.shape
+        if self.inside and len(self.inside[0].X) < dim:
+            whole, own = self.inside
+            return whole._whitened_gram[own, own]
         height = rows if isinstance(sigma, Identity) else max(_BLOCK // dim, 1)
         return np.vstack([sigma.solve(self.X[start : start + height]) @ self.X.T for start in range(0, rows, height)])
 
@@ -109,10 +116,13 @@ def global_hessian(problem: Problem) -> Hessian:
     return kind(problem.X, 1 / problem.rows, problem.covariance)
 
 
-def local_hessians(problem: Problem) -> list[Hessian]:
-    """Every Ĥᵢ."""
+def local_hessians(problem: Problem, whole: Hessian | None = None) -> list[Hessian]:
+    """Every Ĥᵢ. They share work with the global Ĥ, if that is given."""
     kind, weight = DiagonalHessian if problem.sparse else Hessian, problem.agents / problem.rows
-    return [kind(X, weight, problem.covariance, agent) for agent, (X, _) in enumerate(problem.shards)]
+    return [
+        kind(X, weight, problem.covariance, agent, whole and (whole, slice(*problem.offsets[agent : agent + 2])))
+        for agent, (X, _) in enumerate(problem.shards)
+    ]
 
 
 @dataclass(frozen=True, eq=False)

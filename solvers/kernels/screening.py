@@ -85,7 +85,7 @@ class Survey:
         multiple, drift = 1.02 * demand.multiple / demand.threshold, drift / demand.threshold
         found = np.empty(int(most) + len(held) + 1, np.intp)
         count = compiled.doubtful(self._reach, self._norms, self._scale * multiple, self._scale * drift, found)
-        columns = np.union1d(found[:count], held)
+        columns = np.concatenate([held, np.setdiff1d(found[:count], held, assume_unique=True)])
         if len(columns) - len(held) > most:
             return None
         return Screen(self._anchor, self._weights, multiple, drift), columns

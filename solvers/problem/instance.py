@@ -13,6 +13,7 @@ from scipy.sparse import csr_array, issparse
 from solvers.problem.arrays import Array, InputError, finite_array, positive, scaled_array
 from solvers.problem.covariance import Covariance, Empirical, Given, Identity
 from solvers.problem.network import Network
+from solvers.problem.products import images
 from solvers.problem.reference import Reference, active_radius, centralized
 from solvers.problem.regularizers import BALLS, Ball, BoxedNuclearBall
 
@@ -164,8 +165,10 @@ class Problem:
 
     def gradients(self, stack: Array) -> Array:
         """∇Lᵢ at row i of an (m, d) stack."""
-        scale = self.agents / self.rows
-        return np.array([scale * (X @ row - y) @ X for (X, y), row in zip(self.shards, stack, strict=True)])
+        scale, gradients = self.agents / self.rows, np.empty(stack.shape)
+        for (X, y), point, gradient in zip(self.shards, stack, gradients, strict=True):
+            gradient[:] = scale * (images(X, point) - y) @ X
+        return gradients
 
     def loss(self, stack: Array) -> float:
         """The global loss ‖y − Xθ‖²/(2N), averaged over the rows θ of `stack`."""
@@ -184,7 +187,7 @@ def _observed_entries(X: ArrayLike) -> Any:
 
 
 def _mean_squared_error(X: Array, y: Array, stack: Array) -> float:
-    return float(np.mean((X @ stack.T - y[:, None]) ** 2))
+    return float(np.mean((images(X, stack) - y) ** 2))
 
 
 def _offsets(rows: int, agents: int, sizes: Sequence[int] | None) -> tuple[int, ...]:

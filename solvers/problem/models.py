@@ -1,7 +1,6 @@
 """Synthetic problems, drawn from the paper's four statistical models."""
 
 import math
-import os
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from solvers.problem.arrays import Array, InputError
 from solvers.problem.covariance import Covariance
 from solvers.problem.instance import Problem
 from solvers.problem.network import Network
+from solvers.problem.products import images
 
 BOX_MARGIN = 2.0
 """The default box of matrix completion, in units of the largest entry of Θ*."""
@@ -119,7 +119,7 @@ def draw(model: Model, network: Network, seed: int) -> Problem:
         X = _rows(model, streams)
     noise = np.concatenate([stream(seed, "noise", agent).standard_normal(model.samples) for agent in agents])
     regularizer = "nuclear" if model.is_matrix else "l1"
-    y = X @ theta + model.noise * noise
+    y = images(X, theta) + model.noise * noise
     problem = Problem.from_rows(X, y, network, theta, regularizer, Sigma=model.covariance, box=box)
     return replace(problem, origin=origin, notes=tuple(notes))
 
@@ -139,7 +139,8 @@ def _rows(model: Model, streams: list[np.random.Generator]) -> Array:
                 rng.standard_normal(out=block)
             block[:] = model.covariance.correlate(block)
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8) if X.size >= _THREADED else 1) as pool:
+    # More threads than cores: with a few agents, an even share of the time ends sooner than whole turns.
+    with ThreadPoolExecutor(8 if X.size >= _THREADED else 1) as pool:
         list(pool.map(fill, X, streams))
     return X.reshape(-1, dim)
 
