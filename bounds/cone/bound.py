@@ -18,6 +18,7 @@ from bounds.formula import FEASIBLE_START, ON_BOUNDARY
 from bounds.prediction import Prediction, Premise, Status, judge
 from solvers.problem import EPSILON, Array, Network, Problem
 from solvers.problem.arrays import count, positive, squared_rows
+from solvers.problem.network import MAX_ROUNDS
 
 CONE_DIM = 20_000
 """The largest d at which the bound is computed by default. Its cost is that of XᵀX, so it grows as N·d²."""
@@ -67,6 +68,9 @@ def cone_bound(problem: Problem, method: str = "dgd2", *, step: float, cone_dim:
         return replace(empty, skipped=reason)
     if boundary.status != "certified":
         return replace(empty, skipped="θ* is not on the boundary of the ball.")
+    stiffness = step * max(float(part.diagonal.sum()) for part in local_hessians(problem))
+    if stiffness * EPSILON >= 1:
+        return replace(empty, skipped="the step is so long that rounding alone would put q above 1.")
 
     cone = tangent_cone(problem)
     noise = iteration.factors(problem.network)[2] @ measured.reference_gradients(problem)
@@ -84,9 +88,9 @@ def cone_bound(problem: Problem, method: str = "dgd2", *, step: float, cone_dim:
 
     certificate, limit = best(problem.network)
     q, rounds = certificate.value, None
-    if q >= 1 and witness.value < 1:
+    if q >= 1 and best(problem.network.with_rounds(MAX_ROUNDS))[0].value < 1:
         rounds = problem.network.fewest_rounds(lambda network: best(network)[0].value < 1)
-    push = step * beta * (1 + (problem.dim + 4) * EPSILON) + _drift(problem, cone, step, start)
+    push = step * beta * (1 + (problem.dim + 4) * EPSILON) + (2 + stiffness) * _offset(problem, cone, start)
     return replace(
         empty,
         premises=(boundary, start, _contraction(witness.value, q)),
@@ -154,9 +158,8 @@ def _floor(push: float, q: float) -> float:
     return (push / (1 - q)) ** 2 if q < 1 else math.nan
 
 
-def _drift(problem: Problem, cone: TangentCone, step: float, start: Premise) -> float:
-    """What an iteration can add because θ* and the start meet their premises only up to rounding."""
+def _offset(problem: Problem, cone: TangentCone, start: Premise) -> float:
+    """How far θ* and the start may be from points that meet their premises exactly."""
     radius = problem.ball.radius
     outside = max(start.left - radius, 0.0) if start.status == "certified" else 0.0
-    offset = abs(float(problem.ball.norm(problem.theta_star)) - radius) + 2 * cone.dropped + outside
-    return offset * (2 + step * max(float(part.diagonal.sum()) for part in local_hessians(problem)))
+    return abs(float(problem.ball.norm(problem.theta_star)) - radius) + 2 * cone.dropped + outside

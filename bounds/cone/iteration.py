@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvers.problem import Array, InputError, Network
+from solvers.problem import EPSILON, Array, InputError, Network
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ ITERATIONS = {
     "cta": Iteration(before=False, beside=True, after=False),
     "atc": Iteration(before=False, beside=False, after=True),
 }
+
+
+def safe_rho(network: Network) -> float:
+    """ρ, raised for the rounding in one round's eigenvalues."""
+    return float((network.base_rho + 4 * network.agents * EPSILON) ** network.rounds)
 
 
 def iteration_of(method: str) -> Iteration:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bounds.cone.iteration import safe_rho
 from bounds.estimation.hessian import Hessian, global_hessian, local_hessians
 from solvers.problem import EPSILON, Array, Network, Problem
 
@@ -22,7 +23,8 @@ class Coupling:
 
     def over(self, network: Network, central: float, *, quadratic: bool = False) -> float:
         """The lesser of a first-order and a second-order bound on q, given q_g = `central`."""
-        rho, omega = network.rho, network.omega
+        rho = safe_rho(network)
+        omega = network.omega + network.agents * (rho - network.rho)
         first = max(central, rho**2) + self.entry * omega * (2 + omega)
         disagreement = rho**2 * (1.0 if quadratic else max(1.0, self.most - 1))
         second = (central + disagreement) / 2 + math.hypot((central - disagreement) / 2, rho * self.spread)

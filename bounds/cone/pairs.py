@@ -8,7 +8,7 @@ from solvers.problem import Array
 from solvers.problem.covariance import Indices
 
 _TILE = 384
-_PAIRS_PER_COLUMN = 6
+_PAIRS_PER_COLUMN = 10
 _LEAST_PAIRS = 20_000
 
 

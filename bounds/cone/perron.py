@@ -12,6 +12,7 @@ from solvers.problem.covariance import Indices
 
 _DENSE_SIZE = 120
 _MARGIN = 1e-4
+_LANCZOS_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,9 @@ class Comparison:
 
         if len(self.linked) > _DENSE_SIZE:
             start = np.ones(len(self.linked))
-            found = eigsh(self._core, 1, which="LA", v0=start, ncv=12, tol=1e-5, return_eigenvectors=False)
+            found = eigsh(
+                self._core, 1, which="LA", v0=start, ncv=12, tol=_LANCZOS_TOLERANCE, return_eigenvectors=False
+            )
         else:
             found = np.linalg.eigvalsh(self._core)
         return float(max(found.max(initial=-np.inf), self.diagonal.max()))
@@ -59,7 +62,8 @@ class Comparison:
         from scipy.sparse.linalg import cg
 
         size = len(self.linked)
-        above = self.estimate + _MARGIN * abs(1 - self.estimate) + 1e-8 * (1 + abs(self.estimate))
+        error = _LANCZOS_TOLERANCE if size > _DENSE_SIZE else 1e-9
+        above = self.estimate + _MARGIN * abs(1 - self.estimate) + error * (1 + self.estimate)
         weights = np.ones(len(self.diagonal))
         if size > _DENSE_SIZE:
             shifted = above * scipy.sparse.eye_array(size) - self._core

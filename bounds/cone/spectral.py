@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bounds.cone.iteration import Iteration
+from bounds.cone.iteration import Iteration, safe_rho
 from bounds.estimation.hessian import global_hessian, local_hessians
 from solvers.problem import EPSILON, Array, Network, Problem
 
@@ -44,7 +44,7 @@ class Spectra:
         if iteration.beside and network.agents > 1:
             rounding = 4 * network.agents * EPSILON
             low, high = np.linalg.eigvalsh(network.W)[[0, -2]] + (-rounding, rounding)
-        before, after = (network.rho if mixes else 1.0 for mixes in (iteration.before, iteration.after))
+        before, after = (safe_rho(network) if mixes else 1.0 for mixes in (iteration.before, iteration.after))
         cross = step * self.spread
         below, above = step * self.local_most - low, max(high - step * self.local_least, 0)
 

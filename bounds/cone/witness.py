@@ -6,7 +6,7 @@ import numpy as np
 
 from bounds.cone.tangent import TangentCone
 from bounds.estimation.hessian import global_hessian
-from solvers.problem import Array, Problem
+from solvers.problem import EPSILON, Array, Problem
 
 _RANDOM_STARTS = 2
 _ITERATIONS = 100
@@ -28,22 +28,23 @@ def find_witness(problem: Problem, cone: TangentCone, step: float) -> Witness:
     hessian = global_hessian(problem)
     apply = hessian.apply if problem.sparse or problem.rows < problem.dim else hessian.dense().__rmatmul__
     noise = np.random.default_rng(0).standard_normal((_RANDOM_STARTS, problem.dim))
-    fallback = cone.inward / np.linalg.norm(cone.inward)
-
-    def unit(rows: Array) -> Array:
-        projected = cone.project(rows)
-        lengths = np.linalg.norm(projected, axis=1, keepdims=True)
-        # What is left of a row in the polar cone is rounding, which may point anywhere.
-        usable = lengths > 1e-6 * np.linalg.norm(rows, axis=1, keepdims=True)
-        return np.where(usable, projected / np.where(usable, lengths, 1), fallback)
-
-    u, values = unit(np.vstack([fallback, noise])), np.full(_RANDOM_STARTS + 1, -np.inf)
+    inward = np.tile(cone.inward / np.linalg.norm(cone.inward), (_RANDOM_STARTS + 1, 1))
+    u = v = _best_partner(cone, np.vstack([inward[0], noise]), inward)
+    values = np.full(len(u), -np.inf)
     for _ in range(_ITERATIONS):
-        v, before = u, values
-        image = v - step * apply(v)
-        u = unit(image)
+        image = u - step * apply(u)
+        u, v, before = _best_partner(cone, image, v), u, values
         values = np.einsum("ij,ij->i", u, image)
         if np.all(values - before <= _STALLED * np.abs(1 - values)):
             break
     best = int(values.argmax())
     return Witness(float(values[best]), u[best], v[best])
+
+
+def _best_partner(cone: TangentCone, images: Array, partners: Array) -> Array:
+    """For each image, a unit row of the cone whose product with it is at least that of its present partner."""
+    found, lengths = cone.project(images), np.linalg.norm(images, axis=1, keepdims=True)
+    # An image in the polar cone projects to rounding, which may point anywhere. Lean on the partner instead.
+    if (lost := np.linalg.norm(found, axis=1) <= 1e-6 * lengths[:, 0]).any():
+        found[lost] = cone.project(images[lost] + (1.5 * lengths[lost] + EPSILON) * partners[lost])
+    return np.asarray(found / np.linalg.norm(found, axis=1, keepdims=True))

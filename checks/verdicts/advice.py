@@ -6,10 +6,10 @@ from bounds import THEOREMS, Assessment, Prediction, Premise
 from bounds.assessment import rounds_needed
 
 
-def advise(assessment: Assessment, prediction: Prediction) -> list[str]:
+def advise(assessment: Assessment, prediction: Prediction, tightened: bool) -> list[str]:
     """One sentence for each premise that is not certified, and one for a rate that is not below 1."""
     advice = [
-        f"{_finding(premise)} {_remedy(assessment, prediction, premise)}"
+        f"{_finding(premise)} {_remedy(assessment, prediction, premise, tightened)}"
         for premise in prediction.premises
         if premise.status != "certified"
     ]
@@ -27,7 +27,7 @@ def _finding(premise: Premise) -> str:
     return f"{subject} fails by a factor of {f'{factor:.3g}' if factor > 1.01 else f'1 + {factor - 1:.2g}'}."
 
 
-def _remedy(assessment: Assessment, prediction: Prediction, premise: Premise) -> str:
+def _remedy(assessment: Assessment, prediction: Prediction, premise: Premise, tightened: bool) -> str:
     constants, limits = assessment.constants, prediction.terms
     match premise.name:
         case "step":
@@ -41,7 +41,7 @@ def _remedy(assessment: Assessment, prediction: Prediction, premise: Premise) ->
         case "start":
             return "Project the start on the ball."
         case "zeta":
-            return _smaller_zeta(assessment, prediction, premise)
+            return _smaller_zeta(assessment, prediction, premise, tightened)
     return ""
 
 
@@ -51,7 +51,7 @@ def _more_rounds(assessment: Assessment, prediction: Prediction) -> str:
     return f"Use --rounds {rounds} or more." if rounds and rounds > network.rounds else "More rounds do not mend it."
 
 
-def _smaller_zeta(assessment: Assessment, prediction: Prediction, premise: Premise) -> str:
+def _smaller_zeta(assessment: Assessment, prediction: Prediction, premise: Premise, tightened: bool) -> str:
     tau, limit = assessment.brackets["tau_g"], prediction.terms["tau_g_limit"]
     if math.isinf(tau.upper) and premise.status == "undecided":
         return f"Use --certificate-dim {assessment.problem.dim} to look for a certificate."
@@ -59,4 +59,5 @@ def _smaller_zeta(assessment: Assessment, prediction: Prediction, premise: Premi
         return _more_rounds(assessment, prediction)
     known = f"at least {tau.lower:.3g}" if math.isinf(tau.upper) else f"between {tau.lower:.3g} and {tau.upper:.3g}"
     text = f"τ_g is {known} and may be at most {limit:.3g}. It falls with more rows or fewer features"
-    return text + (", and here with a smaller step." if tau.witness and tau.witness.form.side == "upper" else ".")
+    text += ", and here with a smaller step." if tau.witness and tau.witness.form.side == "upper" else "."
+    return f"{text} --tighten searches longer." if premise.status == "undecided" and not tightened else text

@@ -51,7 +51,7 @@ def check(
     trace = solve(problem, method, step=assessment.step, iterations=iterations, progress=partial(progress, "Running"))
     seen = observe(trace, float(np.linalg.norm(problem.theta_star)))
     bounds = {
-        name: judge_bound(prediction, problem, trace, seen) | {"advice": advise(assessment, prediction)}
+        name: judge_bound(prediction, problem, trace, seen) | {"advice": advise(assessment, prediction, tighten)}
         for name, prediction in assessment.predictions.items()
     }
     bounds["cone"] = judge_bound(cone, problem, trace, seen) | describe_cone(cone)

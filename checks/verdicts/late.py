@@ -9,7 +9,7 @@ from solvers import Problem, Trace
 from solvers.problem import EPSILON
 
 _WINDOW = 1000
-_ROUNDING = 1e4 * EPSILON
+_ROUNDING = 256 * EPSILON
 """Steps below this share of the radius are rounding."""
 
 

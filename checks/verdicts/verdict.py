@@ -13,6 +13,7 @@ from solvers.problem import EPSILON, Array
 Verdict = Literal["verified", "consistent", "not-applicable", "violated"]
 
 _ROUNDING_PER_ITERATION = 64 * EPSILON
+_NO_FLOOR = 1e-9
 
 
 def first_escape(error: Array, envelope: Array, rate: float, radius: float) -> int | None:
@@ -41,10 +42,12 @@ def judge_bound(prediction: Prediction, problem: Problem, trace: Trace, seen: Ob
     envelope = prediction.envelope(float(trace.error[0]), trace.iterations)
     contracts = rate < 1
     escape = first_escape(trace.error, envelope, rate, problem.ball.radius) if contracts else None
+    # Without noise the observed floor is only where the run stopped, and a ratio to it would mislead.
+    negligible = max(floor, seen.floor or 0.0) < (_NO_FLOOR * problem.ball.radius) ** 2
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         later = (envelope / trace.error)[1:]
         looseness = {
-            "floor": None if seen.floor is None else np.float64(floor) / seen.floor,
+            "floor": None if seen.floor is None or negligible else np.float64(floor) / seen.floor,
             "rate": np.log(seen.rate) / np.log(rate) if contracts and seen.rate else None,
             "closest": np.fmin.reduce(later) if contracts and later.size else None,
         }

@@ -102,15 +102,16 @@ def _looseness(bound: Record) -> list[str]:
 
 def _cone_notes(record: Record) -> list[str]:
     cone = record["bounds"].get("cone")
-    if not cone or not cone["certificate"]:
+    if not cone or cone["q"] is None:
         return []
     source = {"blocks": "the l1 block certificate", "matrix": "‖M‖₂", "spectra": "a bound on ‖M‖₂"}
     note = (
         f"Cone bound: its rate is q², and q lies between {text(cone['q_lower'])} (a witness) and {text(cone['q'])} "
         f"({source[cone['certificate']['method']]})."
     )
-    if cone["limit_floor"] is not None and cone["limit_floor"] < 0.99 * (cone["floor"] or np.inf):
-        note += f" A run that converges ends at an error of at most {text(cone['limit_floor'])}."
+    floor, limit = cone["floor"], cone["limit_floor"]
+    if limit is not None and (floor is None or limit < 0.99 * floor):
+        note += f" If the run converges, it ends at an error of at most {text(limit)}."
     return [note]
 
 
@@ -119,7 +120,7 @@ def _late_notes(record: Record) -> list[str]:
     if not late or (late["predicted"] is None and late["observed"] is None):
         return []
     if late["predicted"] is None:
-        predicted = f"no prediction, since {late['skipped'].rstrip('.')}"
+        predicted = f"not predicted ({late['skipped'].rstrip('.')})"
     else:
         standing = ", which is provisional as the signs have not settled" if late["provisional"] else ""
         predicted = f"the final signs predict {text(late['predicted'])}{standing}"
@@ -176,6 +177,8 @@ def _draw(record: Record, figure: "Figure") -> None:
         if bound["rate"] is not None and bound["rate"] < 1:
             style = {"verified": "-", "violated": "-", "consistent": "--"}.get(bound["verdict"], ":")
             axes.plot(np.array(bound["envelope"], dtype=float), style, label=f"{bound['title']}: {bound['verdict']}")
+        elif bound["title"] == record["bounds"][record["theorem"]]["title"]:
+            axes.plot([], " ", label=f"{bound['title']}: {bound['verdict']}, no envelope")
     if window := run["rate_window"]:
         axes.axvspan(*window, color="0.92", label="window of the rate's fit")
     if error.max() > 0:

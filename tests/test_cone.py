@@ -1,0 +1,189 @@
+"""The cone bound and the local rate, as a user meets them."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bounds import cone_bound, local_rate
+from checks import Result, check, load_problem, verify_result
+from solvers import InputError, Problem, methods, solve
+
+WIDE = ("--dim", 2100, "--samples", 16, "--sparsity", 1, "--step", 0.5)
+
+
+@pytest.fixture(scope="module")
+def wide():
+    problem = load_problem(dim=700, samples=40, sparsity=2, rounds=10)
+    return problem, check(problem, step=0.5, certificate_dim=0)
+
+
+def test_by_hand_with_one_feature():
+    # Ĥ = 2 and g = 1, so q = 1 − αĤ, and the run ends at θ* − g/Ĥ, where the bound is met with equality.
+    problem = Problem.from_arrays([[[2.0], [0.0]]], [[1.0, 0.0]], [[1.0]], [1.0])
+    cone = check(problem, step=0.25).bounds["cone"]
+    assert [cone[key] for key in ("q_lower", "q", "rate", "beta", "floor")] == pytest.approx([0.5, 0.5, 0.25, 1, 0.25])
+    assert cone["envelope"][:3] == pytest.approx([1, 0.75**2, 0.625**2])
+
+
+def test_the_papers_experiment_is_verified_by_the_cone_bound_alone(run):
+    lines = run("theorem2", "--dim", 10_000, "--samples", 20, "--sparsity", 1, "--step", 0.5).stdout.splitlines()
+    assert lines[0] == "Theorem 2 for DGD²: not-applicable"
+    assert lines[1].startswith("Cone bound (this project's own): verified.")
+
+
+def test_the_certificate_is_close_to_the_witness_and_below_the_separate_blocks(wide):
+    problem, result = wide
+    support = problem.theta_star != 0
+    B = np.eye(700) - 0.5 * problem.X.T @ problem.X / 200
+    inner = (
+        np.linalg.norm(B[support][:, support], 2)
+        + 2 * np.sqrt(2) * np.linalg.norm(B[support][:, ~support], axis=0).max()
+    )
+    outer = np.abs(B[~support][:, ~support])
+    separate = min(max(inner + 2 * t, np.maximum(outer - t, 0).sum(axis=1).max()) for t in np.linspace(0, 0.3, 30))
+    cone = result.bounds["cone"]
+    assert cone["verdict"] == "verified"
+    assert cone["q_lower"] < cone["q"] < (cone["q_lower"] + separate) / 2
+
+
+def test_above_the_size_limit_it_is_skipped_with_the_way_to_raise_it(record):
+    cone = record("theorem2", "--cone-dim", 19)["bounds"]["cone"]
+    assert (cone["verdict"], cone["rate"], cone["floor"]) == ("not-applicable", None, None)
+    assert "--cone-dim 20" in cone["advice"][0]
+    assert record("theorem2", "--cone-dim", 20)["bounds"]["cone"]["verdict"] == "verified"
+
+
+def test_the_advised_rounds_are_the_fewest(record):
+    advice = record("theorem2", *WIDE, "--rounds", 1)["bounds"]["cone"]["advice"][0]
+    rounds = int(advice.split("--rounds")[1].strip(" ."))
+    verdicts = [record("theorem2", *WIDE, "--rounds", K)["bounds"]["cone"]["verdict"] for K in (rounds - 1, rounds)]
+    assert verdicts == ["not-applicable", "verified"]
+
+
+@pytest.mark.parametrize(
+    ("theorem", "settings", "step", "reason"),
+    [
+        ("theorem3", {"dim": 50, "samples": 4}, None, "fewer rows than features"),
+        ("theorem2", {"model": "matrix-regression", "dim": 6, "samples": 4}, None, "fewer rows than features"),
+        ("theorem2", {"model": "matrix-completion", "dim": 15, "samples": 60}, None, "never observed"),
+        ("theorem2", {"dim": 50, "samples": 2, "sparsity": 11}, None, "more non-zero entries"),
+        ("theorem2", {"radius": 5}, None, "not on the boundary"),
+        ("theorem2", {}, 3, "smaller --step"),
+        ("theorem2", {}, 1e200, "step is so long"),
+    ],
+)
+def test_it_says_why_it_does_not_apply(theorem, settings, step, reason):
+    problem = load_problem(**settings, rounds=20)
+    result = check(problem, theorem, step=step, iterations=5)
+    assert result.bounds["cone"]["verdict"] == "not-applicable"
+    assert reason in result.bounds["cone"]["advice"][0]
+    assert verify_result(result, problem).holds
+
+
+@pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
+@pytest.mark.parametrize(
+    ("settings", "source"),
+    [
+        ({"model": "matrix-regression", "dim": 4}, "matrix"),
+        ({"model": "matrix-completion", "dim": 4, "noise": 0}, "matrix"),
+        ({"model": "matrix-completion", "dim": 15, "samples": 2000}, "spectra"),
+        ({"dim": 30, "agents": 40, "samples": 25, "sparsity": 20}, "spectra"),
+    ],
+)
+def test_tall_problems_are_verified_in_either_norm(theorem, settings, source):
+    problem = load_problem(**settings, rounds=1000)
+    result = check(problem, theorem, iterations=30)
+    assert (result.bounds["cone"]["verdict"], result.bounds["cone"]["certificate"]["method"]) == ("verified", source)
+    assert verify_result(result, problem).holds
+
+
+def test_an_infeasible_start_and_other_methods_are_not_covered(instance):
+    assert not cone_bound(Problem.from_arrays(**instance, theta0=np.ones((3, 6))), step=0.5).applies
+    with pytest.raises(InputError, match="covers dgd2, cta, atc"):
+        cone_bound(Problem.from_arrays(**instance), "tracking", step=0.5)
+
+
+def test_a_radius_that_is_off_by_rounding_is_no_violation():
+    problem = load_problem(noise=0, rounds=20)
+    problem = replace(problem, ball=replace(problem.ball, radius=problem.ball.radius * (1 - 9e-13)))
+    assert check(problem, iterations=200).bounds["cone"]["verdict"] == "verified"
+
+
+def test_a_solver_that_is_a_little_slow_violates_the_cone_bound_alone(record, monkeypatch):
+    slow = methods.Method("slow", lambda ops, theta, step: methods.dgd2(ops, theta, step / 2), 2)
+    monkeypatch.setitem(methods.METHODS, "dgd2", slow)
+    result = record("theorem2", status=1)
+    assert (result["verdict"], result["bounds"]["cone"]["verdict"]) == ("verified", "violated")
+
+
+def test_the_limit_floor_outlives_a_step_that_overshoots():
+    result = check(load_problem(dim=8, sparsity=6, rounds=20), step=1.6)
+    cone = result.bounds["cone"]
+    assert result.run["observed_floor"] <= cone["limit_floor"] < cone["floor"] / 10
+
+
+def scaled(entry, key, factor):
+    entry[key] = (np.array(entry[key]) * factor).tolist()
+
+
+TAMPERINGS = {
+    "q is at most": lambda cone: scaled(cone, "q", 0.999),
+    "q is at least": lambda cone: scaled(cone, "q_lower", 1.001),
+    "by its witness": lambda cone: [scaled(cone["witness"], key, -1) for key in "uv"],
+    "β": lambda cone: scaled(cone, "beta", 0.999),
+    "the floor": lambda cone: scaled(cone, "floor", 0.999),
+    "the limit_floor": lambda cone: scaled(cone, "limit_floor", 0.999),
+    "the rate": lambda cone: scaled(cone, "rate", 0.999),
+    "by the blocks": lambda cone: scaled(cone["certificate"]["thresholds"], "pair", 0.9),
+    "at most this, by": lambda cone: scaled(cone["certificate"], "weights", -1),
+    "the verdict": lambda cone: cone.update(verdict="violated"),
+}
+
+
+@pytest.mark.parametrize("claim", TAMPERINGS)
+def test_a_tampered_result_fails_its_check(wide, claim):
+    problem, result = wide
+    record = copy.deepcopy(result.record)
+    TAMPERINGS[claim](record["bounds"]["cone"])
+    failing = [each["claim"] for each in verify_result(Result(record), problem).claims if not each["holds"]]
+    assert any(claim in each for each in failing)
+
+
+def test_the_independent_check_finds_the_same_q(wide):
+    checked = verify_result(wide[1], wide[0])
+    [claim] = [each for each in checked.claims if each["claim"].startswith("cone: q is at most")]
+    assert checked.holds
+    assert claim["recomputed"] == pytest.approx(claim["stored"], abs=1e-9)
+
+
+@pytest.mark.parametrize("radius", [1.2, 50])
+@pytest.mark.parametrize("method", ["dgd2", "cta", "atc"])
+def test_the_local_rate_is_that_of_the_solvers_jacobian(method, radius):
+    problem = load_problem(dim=6, agents=4, samples=12, radius=radius, graph="path")
+    theta = solve(problem, method, step=0.1).theta
+
+    def once(start):
+        return solve(replace(problem, theta0=start), method, step=0.1, iterations=1).theta.ravel()
+
+    jacobian = [(once(theta + nudge) - once(theta - nudge)) / 2e-6 for nudge in 1e-6 * np.eye(24).reshape(24, 4, 6)]
+    found = local_rate(problem, method, step=0.1, theta=theta)
+    assert found.settled
+    assert found.rate == pytest.approx(np.abs(np.linalg.eigvals(jacobian)).max() ** 2, rel=1e-6)
+
+
+def test_a_face_is_settled_exactly_when_it_is_the_last():
+    problem = load_problem(dim=40, samples=6, rounds=10)
+    last, seen = np.sign(solve(problem, step=0.2).theta), set()
+    for iterations in (1, 2, 5, 10, 20, 40, 80, 160, 640):
+        theta = solve(problem, step=0.2, iterations=iterations).theta
+        seen.add((local_rate(problem, "dgd2", step=0.2, theta=theta).settled, np.array_equal(np.sign(theta), last)))
+    assert seen == {(False, False), (True, True)}
+
+
+def test_the_local_rate_on_eyedata(eyedata):
+    problem = load_problem(**eyedata)
+    short, long = (check(problem, step=1 / 130.0029136, iterations=count).local_rate for count in (7000, 30_000))
+    assert (short["provisional"], long["provisional"], long["window"]) == (True, False, [29_000, 30_000])
+    assert 1 - long["predicted"] == pytest.approx(1 - long["observed"], rel=0.02)
