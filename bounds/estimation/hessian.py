@@ -120,8 +120,8 @@ def local_hessians(problem: Problem, whole: Hessian | None = None) -> list[Hessi
     """Every Ĥᵢ. They share work with the global Ĥ, if that is given."""
     kind, weight = DiagonalHessian if problem.sparse else Hessian, problem.agents / problem.rows
     return [
-        kind(X, weight, problem.covariance, agent, whole and (whole, slice(*problem.offsets[agent : agent + 2])))
-        for agent, (X, _) in enumerate(problem.shards)
+        kind(X, weight, problem.covariance, agent, (whole, slice(start, start + len(y))) if whole else None)
+        for agent, ((X, y), start) in enumerate(zip(problem.shards, problem.offsets, strict=False))
     ]
 
 
