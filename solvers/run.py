@@ -98,18 +98,21 @@ def _follow(
     errors = [_start_error(problem)]
     moves: list[float] = []
     for stretch in run:
+        new_errors, new_moves, turns, sizes = stretch.measures
+        if not math.isfinite(sum(new_errors)):
+            raise InputError(f"the run overflowed with step {step:g}: lower it, or rescale the data")
         if progress:
-            progress(len(moves) + len(stretch.measures), limit)
-        for index, (error, move, turn, size) in enumerate(stretch.measures):
-            errors.append(error)
-            moves.append(move)
-            if not math.isfinite(error):
-                raise InputError(f"the run overflowed with step {step:g}: lower it, or rescale the data")
-            if may_stop or len(moves) == limit:
-                status = _status(moves, turn, size)
-                if len(moves) == limit or _is_final(status, moves):
-                    theta = stretch.iterate(index, problem.dim)
-                    return Trace(method, step, np.array(errors), np.array(moves), theta, status)
+            progress(len(moves) + len(new_moves), limit)
+        errors += new_errors
+        # A run of a given length needs a status only at its end.
+        first = 0 if may_stop else min(limit - 1 - len(moves), len(new_moves))
+        moves += new_moves[:first]
+        for index in range(first, len(new_moves)):
+            moves.append(new_moves[index])
+            status = _status(moves, turns[index], sizes[index])
+            if len(moves) == limit or _is_final(status, moves):
+                theta = stretch.iterate(index, problem.dim)
+                return Trace(method, step, np.array(errors[: len(moves) + 1]), np.array(moves), theta, status)
     return None
 
 

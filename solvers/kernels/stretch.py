@@ -1,6 +1,6 @@
 """What every path hands to the one loop: a few consecutive iterates and their measures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,8 @@ class Stretch:
 
     stacks: Array
     """(c, m, k)."""
-    measures: Sequence[Sequence[float]]
-    """For each iterate: the squared error, the squared move, its product with the move before, and the squared norm."""
+    measures: list[list[float]]
+    """(4, c): the squared error, the squared move, its product with the move before, and the squared norm."""
     columns: Indices | None = None
 
     def iterate(self, index: int, dim: int) -> Array:
@@ -40,4 +40,6 @@ def measured(stacks: Iterator[Array], theta: Array, target: Array) -> Iterator[S
     for following in stacks:
         theta, change, earlier = following, following - theta, change
         turn = float(np.vdot(change, earlier)) / len(theta)
-        yield Stretch(theta[None], [(squared_rows(theta - target), squared_rows(change), turn, squared_rows(theta))])
+        yield Stretch(
+            theta[None], [[squared_rows(theta - target)], [squared_rows(change)], [turn], [squared_rows(theta)]]
+        )

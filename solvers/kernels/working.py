@@ -94,7 +94,7 @@ class Working:
             self._theta, self._earlier = stacks[made - 1], stacks[made - 2] if made > 1 else self._theta
         self.done, self.left = self.done + made, self.left - made
         measures[:made, 0] += self._missed
-        return Stretch(stacks[:made], measures[:made].tolist(), self.columns), Demand(
+        return Stretch(stacks[:made], measures[:made].T.tolist(), self.columns), Demand(
             *demand
         ) if made < length else None
 
