@@ -109,6 +109,15 @@ def test_no_kind_of_certificate_proves_less_than_the_witness(settings, tighten, 
     assert rows[0]["recomputed"] >= least
 
 
+def test_a_negative_gamma_fails_even_with_a_true_certificate(stored):
+    record = copy.deepcopy(stored[0])
+    record["constants"]["gamma_g1"]["value"] = -0.1
+    record["constants"]["tau_g"]["upper"] = first(record)["bound"] = 100.0
+    row = next(row for row in verify_result(Result(record), stored[1]).claims if "at most" in row["claim"])
+    assert row["recomputed"] < row["stored"]
+    assert not row["holds"]
+
+
 def test_the_command_exits_with_1_and_writes_its_report(run, stored, tmp_path):
     record = copy.deepcopy(stored[0])
     lower_the_bound(record)

@@ -40,7 +40,7 @@ def verify_tau(problem: Problem, constants: Mapping[str, Any]) -> Iterator[Claim
                     claimed = min(found["bound"], tau["upper"])
                     proved = _proved(problem, X, weight, gamma, found)
                     claim = f"{name} is at most this, by a {found['method']} certificate ({where})"
-                    yield claim, claimed, proved, proved <= claimed
+                    yield claim, claimed, proved, proved <= claimed and gamma >= 0
                 else:
                     least = _least_gamma(problem, X, weight, side)
                     rounding = 8 * sigma.dim * EPSILON * sigma.L / sigma.mu
