@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import Row, duration, print_table
-from checks.inputs.footprint import Design, problem_bytes
+from checks.inputs.footprint import Design, problem_bytes, table_bytes
 
 # The model or file type, agents, rows per agent, and --dim.
 CASES = [
@@ -57,12 +57,14 @@ def rows() -> Iterator[Row]:
         dim = side**2 if source.startswith("matrix") else side
         design: Design = "sparse" if source == "matrix-completion" else "dense"
         options = [f"--model={source}", f"--samples={samples}", f"--dim={side}"]
+        reading = 0
         with tempfile.TemporaryDirectory() as folder:
             if source in ("npy", "csv"):
                 _data_file(path := Path(folder, f"data.{source}"), agents * samples, dim)
                 design, options = "data", [f"--data={path}", "--response=1", "--radius=2"]
+                reading = table_bytes(path.stat().st_size, agents * samples * (dim + 1)) if source == "csv" else 0
             peak, seconds = _used([f"--agents={agents}", *options])
-        estimate = problem_bytes(agents * samples, dim, agents, design)
+        estimate = max(reading, problem_bytes(agents * samples, dim, agents, design))
         sizes = map(str, (agents, agents * samples, dim, round((peak - idle) / 1e6)))
         yield source, *sizes, f"{(peak - idle) / estimate:.2f}", duration(seconds)
 

@@ -142,3 +142,12 @@ def test_a_closed_pipe_does_not_cost_the_files(run, monkeypatch, tmp_path):
     monkeypatch.setattr("reports.show", closed)
     run("theorem2", "--json", tmp_path / "result.json")
     assert json.loads((tmp_path / "result.json").read_text())["verdict"] == "verified"
+
+
+@pytest.mark.parametrize("kind", [np.int8, np.float32])
+def test_narrow_arrays_are_computed_in_float64(record, instance, tmp_path, kind):
+    whole = instance | {name: np.round(20 * instance[name]) for name in ("X", "y")} | {"Sigma": 400 * np.eye(6)}
+    np.savez(tmp_path / "wide.npz", **whole)
+    np.savez(tmp_path / "narrow.npz", **whole | {name: whole[name].astype(kind) for name in ("X", "y")})
+    wide, narrow = (record("theorem2", "--instance", tmp_path / name) for name in ("wide.npz", "narrow.npz"))
+    assert (narrow["run"], narrow["bounds"]) == (wide["run"], wide["bounds"])

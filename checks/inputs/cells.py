@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from checks.inputs.files import folded, reading, require_room, some
+from checks.inputs.footprint import table_bytes
 from solvers import InputError
 from solvers.problem import Array
 
@@ -19,7 +20,6 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 _SEPARATORS = "\t;,|"
 _SAMPLE = 100
-_BYTES_PER_CELL = 100
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 
@@ -39,7 +39,7 @@ def text_rows(path: Path, text: str) -> list[Row]:
         separator = _separator(list(islice(filter(str.strip, lines), _SAMPLE)))
         if separator == " ":
             lines = [" ".join(line.split()) for line in lines]
-        require_room(path, len(text) + _BYTES_PER_CELL * (len(lines) + sum(line.count(separator) for line in lines)))
+        require_room(path, table_bytes(len(text), len(lines) + sum(line.count(separator) for line in lines)))
         return list(_split(path, lines, separator))
 
 

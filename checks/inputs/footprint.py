@@ -8,6 +8,8 @@ Design = Literal["dense", "sparse", "data"]
 """A data set is also standardized and decomposed, which takes copies of X that a synthetic problem does not."""
 
 _FLOAT = 8
+_SMALL_DIM = 2000
+"""Up to here a check makes d×d matrices unasked."""
 
 
 def network_bytes(agents: int) -> int:
@@ -16,14 +18,20 @@ def network_bytes(agents: int) -> int:
 
 
 def problem_bytes(rows: int, dim: int, agents: int, design: Design) -> int:
-    """The design, the Gram matrices of its shorter side, the iterates, every agent's residuals, and the network."""
+    """The design and its Gram matrices, a certificate's matrices, the iterates, all residuals, and the network."""
     gram = min(rows, dim) ** 2
     held = {
         "sparse": 8 * rows,
-        "dense": (rows + 2 * rows // agents) * dim + 4 * gram,
+        "dense": (rows + rows // 8 + 2 * rows // agents) * dim + 4 * gram,
         "data": 5 * rows * dim + 6 * gram,
     }
-    return _FLOAT * (held[design] + 12 * agents * dim + 2 * agents * rows) + network_bytes(agents)
+    certificate = 10 * dim**2 if dim <= _SMALL_DIM else 0
+    return _FLOAT * (held[design] + certificate + 12 * agents * dim + 3 * agents * rows) + network_bytes(agents)
+
+
+def table_bytes(characters: int, cells: int) -> int:
+    """Every cell of a text file is a Python string until its column is known to be used."""
+    return characters + 125 * cells
 
 
 def require_network(agents: int) -> None:
