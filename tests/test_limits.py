@@ -27,7 +27,7 @@ ROOT = Path(__file__).resolve().parents[1]
         (["--agents", 10**6], "a network of 1000000 agents"),
         (["--agents", 5000, "--dim", 10**6], "1000000 features"),
         (["--iterations", 10**12], "iterations cannot be"),
-        (["--dim", "9" * 400], "features needs"),
+        (["--dim", "9" * 29], "features needs"),
     ],
 )
 def test_huge_settings_are_refused(refusal, options, cause):

@@ -46,6 +46,7 @@ def _read_r(path: Path) -> Variables:
 
     # rdata's own data frames cannot hold matrix columns, so frames are kept as plain mappings.
     constructors = {**rdata.conversion.DEFAULT_CLASS_MAP, "data.frame": _as_is, "AsIs": _as_is, "dgCMatrix": _sparse}
+    constructors |= {"Date": _as_dates, "POSIXct": _as_dates}
     with reading(path, "an R file"), warnings.catch_warnings(action="ignore"):
         require_room(path, 4 * path.stat().st_size)
         if path.suffix.lower() == ".rds":
@@ -55,6 +56,11 @@ def _read_r(path: Path) -> Variables:
 
 def _as_is(value: Any, attributes: Any) -> Any:
     return value
+
+
+def _as_dates(value: Any, attributes: Any) -> Any:
+    """R stores a date as a count, which would pass for a feature."""
+    return np.char.add("date ", np.asarray(value).astype(str))
 
 
 def _sparse(value: Any, attributes: Any) -> Any:
