@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from bounds import cone_bound, local_rate
 from checks import Result, check, load_problem, verify_result
@@ -97,6 +98,12 @@ def test_tall_problems_are_verified_in_either_norm(theorem, settings, source):
     result = check(problem, theorem, iterations=30)
     assert (result.bounds["cone"]["verdict"], result.bounds["cone"]["certificate"]["method"]) == ("verified", source)
     assert verify_result(result, problem).holds
+
+
+def test_a_sparse_design_with_the_l1_norm_gets_the_spectral_bound():
+    X, theta = csr_array(np.tile(np.diag([2.0, 1, 1]), (2, 1))), np.array([1.0, 0, 0])
+    result = check(Problem.from_rows(X, X @ theta, np.full((2, 2), 0.5), theta), step=0.6)
+    assert (result.bounds["cone"]["verdict"], result.bounds["cone"]["q"]) == ("verified", pytest.approx(0.8))
 
 
 def test_an_infeasible_start_and_other_methods_are_not_covered(instance):

@@ -152,7 +152,8 @@ def test_the_spectral_bounds_are_above_the_norm(method):
     for problem, _, step in [(completion, "", 0.6), *(each for each in INSTANCES if each[0].dim < 12)]:
         M = naive(problem, method, step)
         exact = np.array([np.linalg.norm(M, 2), max(np.linalg.eigvalsh(M + M.T)[-1] / 2, 0)])
-        formed = spectral.dense_norm(problem, ITERATIONS[method], step)
+        formed = spectral.dense_norm(problem, ITERATIONS[method], step, problem.network)
+        assert spectral.from_below(problem, step) <= formed[1]
         assert np.all(exact <= formed)
         np.testing.assert_allclose(formed, exact, atol=1e-10)
         assert np.all(exact <= spectral.spectra(problem).norm(ITERATIONS[method], step, problem.network))

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from bounds.cone import blocks, spectral
-from bounds.cone.iteration import Iteration, iteration_of
+from bounds.cone.iteration import iteration_of
 from bounds.cone.network import coupling
 from bounds.cone.tangent import TangentCone, tangent_cone
 from bounds.cone.witness import Witness, find_witness
@@ -77,10 +77,10 @@ def cone_bound(problem: Problem, method: str = "dgd2", *, step: float, cone_dim:
     beta = math.sqrt(squared_rows(cone.project(-noise)))
     witness = find_witness(problem, cone, step)
     terms = terms | {"q_lower": witness.value, "beta": beta}
-    routes = _routes(problem, method, iteration, step)
+    routes = _routes(problem, method, step)
     if not routes:
         premises = (boundary, start, _contraction(witness.value, math.inf))
-        return replace(empty, premises=premises, terms=terms, witness=witness, skipped=_no_route(problem, method))
+        return replace(empty, premises=premises, terms=terms, witness=witness, skipped=_no_route(problem))
 
     def best(network: Network) -> list[Evidence]:
         found = [route(network) for route in routes]
@@ -108,32 +108,38 @@ _Route = Callable[[Network], tuple[Evidence, Evidence]]
 """Upper bounds on q and q₊ over a given network."""
 
 
-def _routes(problem: Problem, method: str, iteration: Iteration, step: float) -> list[_Route]:
-    """Every certificate that could be below 1. The costly part of each is done here, once."""
-    routes: list[_Route] = []
-
-    def from_norm(source: str, norm: Callable[[Network], tuple[float, float]]) -> None:
-        def route(network: Network) -> tuple[Evidence, Evidence]:
-            bilinear, quadratic = norm(network)
-            return Evidence(bilinear, source), Evidence(quadratic, source)
-
-        routes.append(route)
-
+def _routes(problem: Problem, method: str, step: float) -> list[_Route]:
+    """Every certificate that could be the least and below 1. The costly part of each is done here, once."""
+    routes = []
+    if method == "dgd2" and problem.ball.name == "l1" and not (problem.sparse or _support_is_singular(problem)):
+        routes.append(_by_blocks(problem, step))
+        if routes[0](problem.network)[0].value < spectral.from_below(problem, step):
+            return routes
     # With fewer rows than features Ĥ is singular, so that ‖M‖₂ ≥ 1.
-    if problem.rows >= problem.dim:
-        if problem.agents * problem.dim <= spectral.DENSE_SIZE:
-            from_norm("matrix", lambda network: spectral.dense_norm(replace(problem, network=network), iteration, step))
-        elif (spectra := spectral.spectra(problem)).least > 0:
-            from_norm("spectra", partial(spectra.norm, iteration, step))
-    if method == "dgd2" and problem.ball.name == "l1" and not _support_is_singular(problem):
-        (bilinear, quadratic), coupled = blocks.certify(problem, step), coupling(problem, step)
-        routes.append(
-            lambda network: (
-                Evidence(coupled.over(network, bilinear.value), "blocks", bilinear),
-                Evidence(coupled.over(network, quadratic.value, quadratic=True), "blocks", quadratic),
-            )
-        )
+    if problem.rows < problem.dim:
+        return routes
+    iteration = iteration_of(method)
+    if problem.agents * problem.dim <= spectral.DENSE_SIZE:
+        routes.append(_by_norm("matrix", partial(spectral.dense_norm, problem, iteration, step)))
+    elif (spectra := spectral.spectra(problem)).least > 0:
+        routes.append(_by_norm("spectra", partial(spectra.norm, iteration, step)))
     return routes
+
+
+def _by_blocks(problem: Problem, step: float) -> _Route:
+    (bilinear, quadratic), coupled = blocks.certify(problem, step), coupling(problem, step)
+    return lambda network: (
+        Evidence(coupled.over(network, bilinear.value), "blocks", bilinear),
+        Evidence(coupled.over(network, quadratic.value, quadratic=True), "blocks", quadratic),
+    )
+
+
+def _by_norm(source: str, norm: Callable[[Network], tuple[float, float]]) -> _Route:
+    def route(network: Network) -> tuple[Evidence, Evidence]:
+        bilinear, quadratic = norm(network)
+        return Evidence(bilinear, source), Evidence(quadratic, source)
+
+    return route
 
 
 def _support_is_singular(problem: Problem) -> bool:
@@ -141,11 +147,12 @@ def _support_is_singular(problem: Problem) -> bool:
     return bool(np.count_nonzero(problem.theta_star) > problem.rows)
 
 
-def _no_route(problem: Problem, method: str) -> str:
+def _no_route(problem: Problem) -> str:
     if problem.ball.name == "l1" and _support_is_singular(problem):
         return "θ* has more non-zero entries than the data has rows, so q is at least 1."
-    why = "some entry is never observed" if problem.sparse else "the features are linearly dependent"
-    why = "there are fewer rows than features" if problem.rows < problem.dim else why
+    if problem.sparse:
+        return "some entry is never observed, so ‖M‖₂ ≥ 1, and a sparse design has no other certificate."
+    why = "there are fewer rows than features" if problem.rows < problem.dim else "the features are linearly dependent"
     return f"{why}, so ‖M‖₂ ≥ 1, and only DGD² with the l1 norm has another certificate."
 
 

@@ -1,19 +1,20 @@
 """The local rate: once every agent's signs have settled, the ℓ1 iteration is affine on their face."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import scipy.linalg
 
 from bounds.cone.iteration import iteration_of
 from solvers.problem import Array, Problem
 from solvers.problem.arrays import finite_array, positive
+from solvers.problem.covariance import Indices
 
 FACE_SIZE = 2000
-"""The most non-zero entries, over all agents, for which the rate is computed."""
+"""The most coordinates, over all agents, for which the rate is computed."""
 
-_INTERIOR = 1e-9
 _TIE = 1e-9
+"""Differences below this share of the radius are rounding."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,71 @@ class LocalRate:
     rate: float | None = None
     """The squared spectral radius of M on the face, by which ‖Θᵗ⁺¹ − Θᵗ‖² contracts."""
     settled: bool = False
-    """Whether the face holds an attracting fixed point of the method. If not, the signs will change again."""
+    """Whether the face holds an attracting fixed point of the method. If not, the rate is provisional."""
     skipped: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Face:
+    """The iteration on the entries (`agent`, `used[place]`) of Θ. `signs` is 0 for an agent inside the ball."""
+
+    problem: Problem
+    step: float
+    factors: tuple[Array, Array, Array]
+    agent: Indices
+    used: Indices
+    place: Indices
+    signs: Array
+
+    @cached_property
+    def normal(self) -> Array:
+        """Each agent's signs, divided by their number."""
+        return self.signs / np.bincount(self.agent)[self.agent]
+
+    @cached_property
+    def projector(self) -> Array:
+        """P, on the directions that keep each agent's norm."""
+        return np.eye(len(self.agent)) - (self.agent[:, None] == self.agent) * np.outer(self.normal, self.signs)
+
+    def matrix(self) -> Array:
+        """PMP."""
+        problem, agent, (before, beside, after) = self.problem, self.agent, self.factors
+        M = (after @ beside @ before)[np.ix_(agent, agent)] * (self.place[:, None] == self.place)
+        # The triangular factor of a tall shard has the same Hessian on the face, and fewer rows.
+        shards = [np.linalg.qr(X[:, self.used], mode="r") for X, _ in problem.shards]
+        stacked, owner = np.vstack(shards), np.repeat(np.arange(problem.agents), [len(shard) for shard in shards])
+        for start in range(0, len(stacked), FACE_SIZE):
+            rows = slice(start, start + FACE_SIZE)
+            X, held = stacked[rows, self.place], np.ix_(owner[rows], agent)
+            M -= self.step * problem.agents / problem.rows * ((after[held] * X).T @ (before[held] * X))
+        return np.asarray(self.projector @ M @ self.projector)
+
+    def unprojected(self, entries: Array, everywhere: bool) -> Array:
+        """One iteration from a point of the face, short of its projection: on every column, or on the used ones."""
+        problem, (before, beside, after) = self.problem, self.factors
+        stack = np.zeros((problem.agents, len(self.used)))
+        stack[self.agent, self.place] = entries
+        mixed = before @ stack
+        moved = np.empty(problem.theta0.shape if everywhere else stack.shape)
+        for (X, y), point, row in zip(problem.shards, mixed, moved, strict=True):
+            pull = self.step * problem.agents / problem.rows * (y - X[:, self.used] @ point)
+            np.matmul(pull, X if everywhere else X[:, self.used], out=row)
+        moved[:, self.used if everywhere else slice(None)] += beside @ mixed
+        return after @ moved
+
+    def holds_its_limit(self, matrix: Array) -> bool:
+        """Whether the true iteration fixes the fixed point of the affine one, which must contract."""
+        radius, agent = self.problem.ball.radius, self.agent
+        centre, tie, entries = radius * self.normal, _TIE * radius, (agent, self.used[self.place])
+        change = self.projector @ (self.unprojected(centre, everywhere=False)[agent, self.place] - centre)
+        limit = centre + np.linalg.solve(np.eye(len(agent)) - matrix, change)
+        if np.any(limit * self.signs < -tie) or np.any(np.bincount(agent, np.abs(limit)) > radius + tie):
+            return False
+        # The projection returns `limit` if it lowers the face by one threshold, which no other entry exceeds.
+        image = self.unprojected(limit, everywhere=True)
+        threshold = np.bincount(agent, (image[entries] - limit) * self.normal)
+        image[entries] = 0
+        return bool(np.all(np.abs(image, out=image).max(axis=1) <= threshold + tie))
 
 
 def local_rate(problem: Problem, method: str, *, step: float, theta: Array) -> LocalRate:
@@ -32,47 +96,17 @@ def local_rate(problem: Problem, method: str, *, step: float, theta: Array) -> L
     iteration, step = iteration_of(method), positive("the step", step)
     if problem.ball.name != "l1":
         return LocalRate(skipped="the nuclear ball is curved, so no face makes the iteration affine.")
-    theta, radius = finite_array("theta", theta, problem.theta0.shape), problem.ball.radius
-    bound = problem.ball.norm(theta) >= radius * (1 - _INTERIOR)
-    free = (theta != 0) | ~bound[:, None]
-    if (size := int(free.sum())) > FACE_SIZE:
+    if problem.sparse:
+        return LocalRate(skipped="the design is sparse.")
+    theta = finite_array("theta", theta, problem.theta0.shape)
+    interior = problem.ball.norm(theta) < problem.ball.radius * (1 - _TIE)
+    free = (theta != 0) | interior[:, None]
+    if (size := np.count_nonzero(free)) > FACE_SIZE:
         return LocalRate(skipped=f"the final face has {size} coordinates, above the limit of {FACE_SIZE}.")
-    agent, column = np.nonzero(free)
-    signs = np.sign(theta[agent, column]) * bound[agent]
-    share = 1 / np.bincount(agent)[agent]
-
-    before, beside, after = iteration.factors(problem.network)
-    M = (after @ beside @ before)[np.ix_(agent, agent)] * (column[:, None] == column)
-    # Agent k's rows reach agent i through after[i, k], and read agent j through before[k, j]. The triangular
-    # factor of a tall shard has the same Hessian on the face, and fewer rows.
+    agent, column = np.divmod(np.flatnonzero(free), problem.dim)
     used, place = np.unique(column, return_inverse=True)
-    factors = [np.linalg.qr(X[:, used], mode="r") for X, _ in problem.shards]
-    stacked, owner = np.vstack(factors), np.repeat(np.arange(problem.agents), [len(factor) for factor in factors])
-    for start in range(0, len(stacked), FACE_SIZE):
-        X, held = stacked[start : start + FACE_SIZE, place], np.ix_(owner[start : start + FACE_SIZE], agent)
-        M -= step * problem.agents / problem.rows * ((after[held] * X).T @ (before[held] * X))
-    P = np.eye(size) - (agent[:, None] == agent) * np.outer(signs * share, signs)
-    face = P @ M @ P
-    spectral_radius = float(np.abs(np.linalg.eigvalsh(face) if iteration.symmetric else np.linalg.eigvals(face)).max())
-    if spectral_radius >= 1 - _TIE:
-        return LocalRate(spectral_radius**2)
-
-    def unprojected(entries: Array) -> Array:
-        stack = np.zeros_like(theta)
-        stack[agent, column] = entries
-        mixed = before @ stack
-        return after @ (beside @ mixed - step * problem.gradients(mixed))
-
-    centre = radius * signs * share
-    limit = centre + scipy.linalg.solve(np.eye(size) - face, P @ (unprojected(centre)[agent, column] - centre))
-    image = unprojected(limit)
-    # The projection returns `limit` if it lowers the face by one threshold, which no other entry exceeds.
-    threshold = np.bincount(agent, (image[agent, column] - limit) * signs * share)
-    image[agent, column] = 0
-    tie = _TIE * radius
-    settled = (
-        np.all(limit * signs >= -tie)
-        and np.all(np.bincount(agent, np.abs(limit)) <= radius + tie)
-        and np.all(np.abs(image).max(axis=1) <= threshold + tie)
-    )
-    return LocalRate(spectral_radius**2, bool(settled))
+    signs = np.where(interior[agent], 0, np.sign(theta[agent, column]))
+    face = _Face(problem, step, iteration.factors(problem.network), agent, used, place, signs)
+    matrix = face.matrix()
+    largest = float(np.abs(np.linalg.eigvalsh(matrix) if iteration.symmetric else np.linalg.eigvals(matrix)).max())
+    return LocalRate(largest * largest, largest < 1 - _TIE and face.holds_its_limit(matrix))

@@ -11,10 +11,25 @@ from solvers.problem import EPSILON, Array, Network, Problem
 DENSE_SIZE = 1000
 """The largest m·d at which M is formed."""
 
+_POWER_STEPS = 8
 
-def dense_norm(problem: Problem, iteration: Iteration, step: float) -> tuple[float, float]:
+
+def from_below(problem: Problem, step: float) -> float:
+    """A Rayleigh quotient of M after a few power steps. It certifies nothing, but shows where ‖M‖₂ cannot help."""
+    hessian, v = global_hessian(problem), np.random.default_rng(0).standard_normal((1, problem.dim))
+    best = 0.0
+    for _ in range(_POWER_STEPS):
+        image = v - step * hessian.apply(v)
+        best = max(best, float(np.vdot(v, image) / np.vdot(v, v)))
+        if not image.any():
+            break
+        v = image / np.abs(image).max()
+    return best
+
+
+def dense_norm(problem: Problem, iteration: Iteration, step: float, network: Network) -> tuple[float, float]:
     """‖M‖₂ and the most of vᵀMv over unit v, from M itself, raised for rounding."""
-    before, beside, after = iteration.factors(problem.network)
+    before, beside, after = iteration.factors(network)
     hessians = np.array([hessian.dense() for hessian in local_hessians(problem)])
     size = problem.agents * problem.dim
     mixed = np.tensordot(after, before[:, None, :, None] * hessians[:, :, None, :], 1)
