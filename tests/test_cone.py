@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from bounds import cone_bound, local_rate
 from checks import Result, check, load_problem, verify_result
 from solvers import InputError, Problem, methods, solve
+from solvers.problem import Ball
 
 WIDE = ("--dim", 2100, "--samples", 16, "--sparsity", 1, "--step", 0.5)
 
@@ -110,6 +111,15 @@ def test_an_infeasible_start_and_other_methods_are_not_covered(instance):
     assert not cone_bound(Problem.from_arrays(**instance, theta0=np.ones((3, 6))), step=0.5).applies
     with pytest.raises(InputError, match="covers dgd2, cta, atc"):
         cone_bound(Problem.from_arrays(**instance), "tracking", step=0.5)
+
+
+def test_another_norm_is_refused(instance):
+    class Euclidean(Ball):
+        name = "l2"
+        magnitudes = project_rows = None
+
+    with pytest.raises(InputError, match="not Euclidean"):
+        cone_bound(replace(Problem.from_arrays(**instance), ball=Euclidean(1.0)), step=0.5)
 
 
 def test_a_radius_that_is_off_by_rounding_is_no_violation():

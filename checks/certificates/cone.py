@@ -121,7 +121,9 @@ def _by_blocks(problem: Problem, method: str, step: float, stored: Mapping[str, 
     T, gamma, kappa = (stored["thresholds"][key] for key in ("pair", "inward", "sideways"))
     w = np.ones(problem.dim + 2)
     w[stored["index"]] = stored["weights"]
-    if not (method == "dgd2" and problem.ball.name == "l1" and 0 <= gamma <= T and kappa >= 0 and np.all(w > 0)):
+    # Weights near the ends of the floating-point range would make the sums below underflow.
+    admissible = 0 <= gamma <= T and kappa >= 0 and np.all((w > 1e-100) & (w < 1e100))
+    if not (admissible and method == "dgd2" and problem.ball.name == "l1"):
         return math.inf
     z = -np.sign(problem.theta_star[support]) / math.sqrt(s)
     P, inner = np.eye(s) - np.outer(z, z), np.eye(s) - scale * X[:, support].T @ X[:, support]
