@@ -15,7 +15,7 @@ from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_
 from bounds.estimation.witness import find_witness
 from bounds.formula import Theorem, evaluate, largest
 from bounds.prediction import STATUSES, Prediction, apply, highs, judge, lows, working_values
-from solvers.problem import Array, InputError, Network, Problem
+from solvers.problem import Array, InputError, L1Ball, Network, NuclearBall, Problem
 from solvers.problem.arrays import positive
 
 GAMMA_G1 = 0.5
@@ -70,9 +70,12 @@ def assess(
     """
     if theorem not in FORMS:
         raise InputError(f"unknown theorem {theorem!r}: use {' or '.join(FORMS)}")
+    if not isinstance(problem.ball, L1Ball | NuclearBall):
+        raise InputError(f"the theorems cover only the ℓ1 and the nuclear norm, not a {type(problem.ball).__name__}")
     forms = FORMS[theorem]
     step = None if step is None else positive("the step", step)
-    whole, parts = global_hessian(problem), local_hessians(problem)
+    whole = global_hessian(problem)
+    parts = local_hessians(problem, whole)
     search = Search(problem.ball, certificate_dim, tighten)
 
     # Start where τ is least: every γ but γ_g1 as large as the data can use, and a perfect network.
@@ -101,7 +104,7 @@ def assess(
     constants = {**choice.constants, **_best_split(leading, choice.constants, *measured.splits(problem))}
     predictions = {form.name: with_thresholds(form, constants) for form in forms}
     return Assessment(
-        problem, _as_used(forms[0], constants), predictions, {"tau_g": choice.tau_g, "tau_l": choice.tau_l}
+        problem, as_used(forms[0], constants), predictions, {"tau_g": choice.tau_g, "tau_l": choice.tau_l}
     )
 
 
@@ -226,7 +229,7 @@ def _best_split(theorem: Theorem, constants: Constants, kept: Array, misfits: Ar
     return exact(psi2=kept[best], misfit=misfits[best])
 
 
-def _as_used(theorem: Theorem, constants: Constants) -> Constants:
+def as_used(theorem: Theorem, constants: Constants) -> Constants:
     """Where the theorem's numbers come from a witness, report that end, as an estimate."""
     used = working_values(theorem, constants)
     return {

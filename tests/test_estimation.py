@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
@@ -9,9 +10,11 @@ from scipy.linalg import eigvalsh, toeplitz
 from bounds import assess
 from bounds.estimation.bracket import Search
 from bounds.estimation.certificate import _ceiling, certify_split
+from bounds.estimation.entries import entry_bracket
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian
 from checks import check, load_problem
-from solvers import Problem
+from solvers import InputError, Problem
+from solvers.problem import Ball
 
 
 def brute_force_tau(A):
@@ -23,6 +26,13 @@ def brute_force_tau(A):
             v = np.linalg.solve(block, signs[face])
             best = max(best, v @ block @ v / np.abs(v).sum() ** 2)
     return best
+
+
+def positive_definite(M):
+    """By elimination, on a matrix of fractions."""
+    while M.size and M[0, 0] > 0:
+        M = M[1:, 1:] - np.outer(M[1:, 0], M[0, 1:]) / M[0, 0]
+    return M.size == 0
 
 
 def brackets(problem, side, gamma):
@@ -105,10 +115,7 @@ def test_an_eigenvalue_ceiling_holds_in_exact_arithmetic(seed):
     M = -(root @ root.T)  # Its top eigenvalues are 0 but for rounding, on either side.
     ceiling = _ceiling(M)
     assert ceiling <= 1e-12 * np.linalg.norm(M)
-    gap = Fraction(ceiling) * np.eye(7, dtype=int) - np.vectorize(Fraction)(M)
-    while gap.size:
-        assert gap[0, 0] > 0
-        gap = gap[1:, 1:] - np.outer(gap[1:, 0], gap[0, 1:]) / gap[0, 0]
+    assert positive_definite(Fraction(ceiling) * np.eye(7, dtype=int) - np.vectorize(Fraction)(M))
 
 
 def test_the_bracket_is_narrowed_only_where_a_verdict_or_the_user_asks():
@@ -216,6 +223,35 @@ def test_a_witness_allows_for_a_nearly_singular_sigma():
         found = brackets(problem, side, 0.0)[1]
         v = exact(found.witness.vector)
         assert found.lower <= v @ A @ v / np.abs(v).sum() ** 2 <= found.upper
+
+
+@pytest.mark.parametrize("rows", [3, 40])
+@pytest.mark.parametrize("spread", [0, 4.5])
+def test_the_relative_range_holds_in_exact_arithmetic(rows, spread):
+    rng, exact = np.random.default_rng(rows), np.vectorize(Fraction)
+    root = np.logspace(0, -spread, 5)[:, None] * np.linalg.qr(rng.standard_normal((5, 5)))[0]
+    X = rng.standard_normal((rows, 5)) @ root
+    problem = Problem.from_rows(X, X[:, 0], [[1]], np.eye(5)[0], Sigma=root.T @ root)
+    H, sigma = exact(X).T @ exact(X) / rows, exact(problem.covariance.dense())
+    least, most = map(Fraction, global_hessian(problem).relative_range)
+    assert positive_definite(most * sigma - H)
+    assert not positive_definite(most * Fraction(99, 100) * sigma - H)
+    assert positive_definite(H - least * sigma) if rows > 5 else least == 0
+
+
+def test_the_rounding_of_observed_entries_widens_their_bracket():
+    # Both an exact 0 and the all-ones matrix's 9e-15/(2·3 + 4) fit entries that are 0 to within 1e-15.
+    lower, upper = entry_bracket([np.full((3, 3), 1e-16)], 2, 1e-15)
+    assert lower == 0
+    assert upper >= 9e-16
+
+
+def test_an_unknown_norm_is_refused():
+    class Euclidean(Ball):
+        magnitudes = project_rows = None
+
+    with pytest.raises(InputError, match="not a Euclidean"):
+        assess(replace(load_problem(), ball=Euclidean(1.0)), "theorem2")
 
 
 def test_large_d_forms_no_square_matrix():

@@ -76,6 +76,16 @@ TAMPERING = {
     "G": (lambda r: scale(r["constants"]["dual_gradient"], 0.9, "value"), "dual_gradient is the problem's"),
     "floor": (lambda r: scale(r["bounds"]["theorem2"], 0.9, "floor"), "the floor follows"),
     "premise": (lambda r: r["bounds"]["theorem2"]["premises"][0].update(status="refuted"), "the premise radius"),
+    "negative gamma": (lambda r: r["constants"]["gamma_g1"].update(value=-0.1), "gamma_g1 is not negative"),
+    "negative lower": (lambda r: r["constants"]["tau_g"].update(lower=-0.01), "0 ≤ lower"),
+    "basis": (lambda r: r["constants"]["tau_g"].update(upper=None), "tau_g has this basis"),
+    "w_min": (lambda r: r["constants"]["w_min"].update(value=0.7), "w_min is the problem's"),
+    "zeta": (lambda r: scale(r["bounds"]["theorem2"], 0.9, "zeta"), "the zeta follows"),
+    "limit": (lambda r: scale(r["bounds"]["theorem2"], 2, "step_limit"), "the step_limit follows"),
+    "side": (lambda r: r["bounds"]["theorem2"]["premises"][3].update(right=99), "step, right side"),
+    "envelope": (lambda r: r["bounds"]["theorem2"]["envelope"].reverse(), "the envelope follows"),
+    "run's method": (lambda r: r["run"].update(method="cta"), "the run's method"),
+    "first error": (lambda r: r["run"]["error"].__setitem__(0, 1e9), "the first error is that"),
     "verdict": (lambda r: r.update(verdict="violated"), "the verdict follows"),
     "run": (lambda r: r["run"]["error"].__setitem__(3, 100.0), "the verdict follows"),
 }
@@ -109,13 +119,33 @@ def test_no_kind_of_certificate_proves_less_than_the_witness(settings, tighten, 
     assert rows[0]["recomputed"] >= least
 
 
-def test_a_negative_gamma_fails_even_with_a_true_certificate(stored):
+def test_a_split_of_huge_terms_that_cancel_proves_nothing():
+    X = 0.3 * np.random.default_rng(0).standard_normal((20, 2))
+    problem = Problem.from_rows(X, X[:, 0], np.full((2, 2), 0.5), [1, 0])
+    result = check(problem, iterations=1)
+    identity = np.eye(2, dtype=np.int32)
+    forged = {"split": packing.pack(identity), "margin": packing.pack(0 * identity), "unit": 2.0**60}
+    first(result.record).update(method="split", threshold=0.0, **forged)
+    row = next(row for row in verify_result(result, problem).claims if "split certificate" in row["claim"])
+    assert row["recomputed"] >= result.constants["tau_g"]["lower"] > 0
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e153])
+def test_the_size_of_a_witness_does_not_matter(stored, size):
     record = copy.deepcopy(stored[0])
-    record["constants"]["gamma_g1"]["value"] = -0.1
-    record["constants"]["tau_g"]["upper"] = first(record)["bound"] = 100.0
-    row = next(row for row in verify_result(Result(record), stored[1]).claims if "at most" in row["claim"])
-    assert row["recomputed"] < row["stored"]
-    assert not row["holds"]
+    tau_g = record["constants"]["tau_g"]
+    tau_g["witness"]["entries"] = [size * 100 * entry for entry in tau_g["witness"]["entries"]]
+    assert verify_result(Result(record), stored[1]).claims[0]["recomputed"] == pytest.approx(tau_g["lower"])
+
+
+@pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
+@pytest.mark.parametrize("factor", [1 - 9e-13, 1 + 9e-13])
+def test_a_radius_that_its_premise_forgives_is_no_violation(theorem, factor):
+    base = load_problem(dim=20, samples=400, sparsity=1, noise=0)
+    problem = Problem.from_rows(base.X, base.y, np.full((5, 5), 0.2), base.theta_star, radius=factor)
+    result = check(problem, theorem, iterations=300)
+    assert {bound["verdict"] for bound in result.bounds.values()} == {"verified"}
+    assert verify_result(result, problem).holds
 
 
 def test_the_command_exits_with_1_and_writes_its_report(run, stored, tmp_path):

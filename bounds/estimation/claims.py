@@ -46,7 +46,8 @@ def measure_claims(problem: Problem, forecast: Forecast, search: Search) -> dict
     if "entries_g" in known:
         for name, hessians in (("g", [whole]), ("l", parts)):
             deviations = [matrices(hessian.diagonal - 1) for hessian in hessians]
-            found[f"entries_{name}"] = Constant.between(*entry_bracket(deviations, known[f"entry_scale_{name}"]))
+            error = max(Deviation(hessian, "upper", 0.0).rounding for hessian in hessians)
+            found[f"entries_{name}"] = Constant.between(*entry_bracket(deviations, known[f"entry_scale_{name}"], error))
         return found
     isotropic = known["sigma1"] < problem.covariance.L
     for name, hessians, gammas in (

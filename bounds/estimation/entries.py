@@ -13,15 +13,17 @@ _ASCENT_STEPS = 25
 _ROUNDING = 1e-12
 
 
-def entry_bracket(deviations: list[Array], scale: float) -> tuple[float, float]:
-    """A lower and an upper bound on the one constant that serves every D."""
+def entry_bracket(deviations: list[Array], scale: float, rounding: float = 0.0) -> tuple[float, float]:
+    """A lower and an upper bound on the one constant that serves every D, whose entries are off by `rounding`."""
     sides = [(_certificate(side, scale), side) for D in deviations for side in (D, -D) if side.max() > 0]
     lower = upper = 0.0
     for bound, side in sorted(sides, key=lambda pair: -pair[0])[:_SEARCHED]:
         upper = max(upper, bound)
         if bound > lower:
             lower = max(lower, _witness(side, scale))
-    return lower * (1 - _ROUNDING), upper * (1 + _ROUNDING)
+    # At ‖V‖_∞ = 1, ‖V‖_F² ≤ p‖V‖_*, which bounds what the entries' errors add to the ratio.
+    allowance = rounding * len(deviations[0]) / scale
+    return max(lower * (1 - _ROUNDING) - allowance, 0.0), upper * (1 + _ROUNDING) + allowance
 
 
 def _certificate(D: Array, scale: float) -> float:

@@ -1,5 +1,6 @@
 """Empirical Hessians, and their deviations from Σ as quadratic forms that need no d×d matrix."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -9,7 +10,7 @@ import scipy.linalg
 from scipy.sparse import csr_array
 
 from solvers.problem import EPSILON, Array, Covariance, Problem
-from solvers.problem.covariance import Empirical, Identity, Indices
+from solvers.problem.covariance import Empirical, Given, Identity, Indices
 from solvers.problem.products import images
 
 _DENSE_ETA_DIM = 1000
@@ -53,11 +54,22 @@ class Hessian:
         if self.agent is None and isinstance(sigma, Empirical) and sigma.is_hessian_of(self.X):
             return 1.0, 1.0
         if rows < dim:
-            least, most = 0.0, np.linalg.eigvalsh(self.weight * self._whitened_gram)[-1]
+            values = np.append(0.0, np.linalg.eigvalsh(self.weight * self._whitened_gram))
         else:
-            least, most = scipy.linalg.eigvalsh(self.dense(), sigma.dense())[[0, -1]]
-        rounding = 4 * (rows + dim) * EPSILON * sigma.L / sigma.mu * most
-        return max(float(least - rounding), 0.0), float(most + rounding)
+            values = scipy.linalg.eigvalsh(self.dense(), sigma.dense())
+        rounding = self._eigenvalue_rounding(float(values[-1]), float(values.sum()))
+        return max(float(values[0] - rounding), 0.0), float(values[-1] + rounding)
+
+    def _eigenvalue_rounding(self, most: float, total: float) -> float:
+        """The error in Σ⁻¹H's eigenvalues, given their largest and their sum. docs/constants.md derives it."""
+        sigma, (rows, dim) = self.covariance, self.X.shape
+        identity, wide = isinstance(sigma, Identity), rows < dim
+        products = (rows + dim) * (total if identity else float(self.diagonal.sum()))
+        if wide and isinstance(sigma, Empirical):
+            products *= 4 * math.sqrt(rows)
+        factorized = isinstance(sigma, Given) or not (wide or identity)
+        factor = 4 * (dim + 2) * float(sigma.diagonal().sum()) * (total if wide else most) if factorized else 0.0
+        return EPSILON * (products + factor + 4 * (rows + dim) * sigma.L * most) / sigma.mu
 
     @cached_property
     def _whitened_gram(self) -> Array:

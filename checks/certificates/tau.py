@@ -25,6 +25,11 @@ def verify_tau(problem: Problem, constants: Mapping[str, Any]) -> Iterator[Claim
         hessians: dict[int | None, tuple[Array, float]] = {None: (problem.X, 1 / problem.rows)}
         if name == "tau_l":
             hessians = {i: (X, problem.agents / problem.rows) for i, (X, _) in enumerate(problem.shards)}
+        for key in dict.fromkeys(gammas.values()):
+            if not constants[key]["value"] >= 0:
+                yield f"{key} is not negative", constants[key]["value"], 0.0, False
+        if not 0 <= tau["lower"] <= (math.inf if tau["upper"] is None else tau["upper"]):
+            yield f"{name} has 0 ≤ lower ≤ upper", tau["lower"], tau["upper"], False
         if tau["lower"] > 0:
             witness = tau["witness"]
             gamma = constants[gammas[witness["side"]]]["value"]
@@ -40,21 +45,23 @@ def verify_tau(problem: Problem, constants: Mapping[str, Any]) -> Iterator[Claim
                     claimed = min(found["bound"], tau["upper"])
                     proved = _proved(problem, X, weight, gamma, found)
                     claim = f"{name} is at most this, by a {found['method']} certificate ({where})"
-                    yield claim, claimed, proved, proved <= claimed and gamma >= 0
+                    yield claim, claimed, proved, proved <= claimed
                 else:
                     least = _least_gamma(problem, X, weight, side)
                     rounding = 8 * sigma.dim * EPSILON * sigma.L / sigma.mu
-                    holds = least <= gamma + rounding and min(gamma, tau["upper"]) >= 0
-                    yield f"{key} needs no {name} ({where})", gamma, least, holds
+                    yield f"{key} needs no {name} ({where})", gamma, least, least <= gamma + rounding
 
 
 def _witnessed(problem: Problem, X: Array, weight: float, gamma: float, witness: Mapping[str, Any]) -> float:
     """vᵀAv/R(v)²."""
     v = np.zeros(problem.dim)
     v[witness["index"]] = witness["entries"]
+    if not v.any():
+        return 0.0
+    v /= np.abs(v).max()
     empirical, population = weight * np.sum((X @ v) ** 2), problem.covariance.apply(v[None])[0] @ v
     form = _SIGNS[witness["side"]] * (empirical - population) - gamma * population
-    return float(form / problem.ball.norm(v) ** 2) if v.any() else 0.0
+    return float(form / problem.ball.norm(v) ** 2)
 
 
 def _least_gamma(problem: Problem, X: Array, weight: float, side: str) -> float:
@@ -88,7 +95,9 @@ def _proved(problem: Problem, X: Array, weight: float, gamma: float, certificate
         return math.inf
     if l1:
         B = np.where(np.eye(dim, dtype=bool), E, np.abs(E)) + margin
-        return threshold + max(_top(A - E) + _top(B - threshold), 0.0)
+        # The two eigenvalues may be huge and cancel, and their rounding does not.
+        rounding = dim * EPSILON * (scipy.linalg.norm((A - E).ravel()) + scipy.linalg.norm((B - threshold).ravel()))
+        return threshold + max(_top(A - E) + _top(B - threshold) + rounding, 0.0)
     turned = np.einsum("abcd->adcb", E.reshape([math.isqrt(dim)] * 4)).reshape(dim, dim)
     return max(_top(turned), _top(-turned)) + max(_top(A - E), 0.0)
 
