@@ -20,7 +20,7 @@ from checks import load_problem
 from solvers import InputError
 
 one_of = st.sampled_from
-COMMANDS = one_of(["theorem2", "theorem3", "theorem2", "theorem3", "compare", "lemmas"])
+COMMANDS = one_of(["theorem2", "theorem3", "theorem2", "theorem3", "compare", "lemmas", "plan"])
 SCALES = one_of([1.0, 1.0, 1.0, 1e-4, 1e4, 1e-12, 1e12, 1e-29, 1e29, 1e-200, 1e200])
 SIZES = one_of([1e-300, 1e-30, 1e-9, 0.01, 0.3, 1, 50, 1e9, 1e30, 1e300])
 MISTAKES = one_of(["", " ", "0", "-1", "1.5", "0,5", "nan", "inf", "1e999", "9" * 40, "true", "x:y", "é", ".", "a\nb"])

@@ -67,6 +67,9 @@ SAME = {
     "blank rows": lines("", HEADER, BODY[0], "", "  ", *BODY[1:], ",,", ""),
     "empty columns": each(",{},"),
     "title": "Trial 7, second arm\n\n" + CLEAN,
+    "title as wide as the table": "Trial,2024,second arm\n" + CLEAN,
+    "title above numbers for names": "Trial 7, second arm\n" + CLEAN.replace("age,dose", "900,902"),
+    "details that name the response": "Response,y\n" + CLEAN,
     "title with separators": "Trial 7;;\n;;\n" + CLEAN.replace(",", ";").replace(".", ","),
     "export details": "Exported by,Ann\nRows,4\n" + CLEAN,
     "group names": "inputs,,outcome\n" + CLEAN,
@@ -118,8 +121,10 @@ def test_what_is_passed_over_is_noted(load, content, settings, note):
         (CLEAN.replace(",-1.5", ""), "row 3 .* ends before column 'y'"),
         (CLEAN.replace(",0.5,1.25", ""), "row 2 .* ends before column 'dose'"),
         (CLEAN.replace("-1.5", "-1,5"), "row 3 .* more than 3 cells"),
+        ("a,y\n1,2,5\n4,5,75\n", "row 2 .* more than 2 cells"),
+        (CLEAN + CLEAN, "row 6, column 'age' holds 'age'"),
         (CLEAN.replace("dose", ""), "column 2 holds a value but has no name"),
-        (lines(HEADER, "years,mg,points", *BODY), "row 2, column 'age' holds 'years'.* units"),
+        (lines(HEADER, "y,mg,points", *BODY), "row 2, column 'age' holds 'y'.* units"),
         (indexed("," + HEADER) + "Total,155,2.25,7\n", "row 6: 'Total' marks a summary"),
         (CLEAN.replace("45", '"45'), "row 3: a quotation mark"),
         (CLEAN.replace("45", '"1,045.5"'), "row 3, column 'age' .* thousands separators"),
@@ -137,6 +142,16 @@ def test_what_is_passed_over_is_noted(load, content, settings, note):
 def test_a_fault_is_named_with_its_place(load, content, cause):
     with pytest.raises(InputError, match=cause):
         load(content)
+
+
+def test_a_bad_first_row_is_not_taken_for_a_header(load):
+    with pytest.raises(InputError, match="row 1, column '2' holds 'NA'"):
+        load(lines("1,NA,3", *BODY), response=3)
+
+
+def test_points_that_may_mark_thousands_are_noted(load):
+    assert "1.234 was read as a decimal" in load("a;y\n1.234;1\n987;2\n").notes[0]
+    assert "decimal" not in load("a;y\n1.234;1\n0.987;2\n").notes[0]
 
 
 def test_every_digit_survives(load):

@@ -66,6 +66,14 @@ def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
         start = reader.line_num + 1
 
 
+def point_notes(text: str) -> list[str]:
+    """Where semicolons are the custom, 1.234 may mean 1234. One number such as 0.5 would rule that out."""
+    if ";" not in text or re.search(r"\d\.(?!\d{3}\b)\d|(\b0|\d{4})\.\d", text):
+        return []
+    grouped = re.search(r"\b\d{1,3}\.\d{3}\b", text)
+    return [f"The point in {grouped[0]} was read as a decimal mark, not as a thousands separator."] if grouped else []
+
+
 def sheet_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
     """The name and rows of the given sheet or, by default, of the only one that holds a table of numbers."""
     from python_calamine import CalamineWorkbook

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse
 
 from checks.inputs.array_files import ARRAY_FILES, Variables, column_names, read_arrays, read_libsvm
-from checks.inputs.cells import WORKBOOKS, sheet_rows, text_rows, to_numbers
+from checks.inputs.cells import WORKBOOKS, point_notes, sheet_rows, text_rows, to_numbers
 from checks.inputs.files import folded, read_text, some
 from checks.inputs.footprint import require_problem
 from checks.inputs.problem_settings import DataSettings
@@ -40,7 +40,7 @@ class Dataset:
 
 def read_data(path: Path, settings: DataSettings) -> Dataset:
     """Read a file as named variables, and pick the response and the design among them."""
-    variables, origin, notes = _variables(path, settings.sheet)
+    variables, origin, notes = _variables(path, settings.sheet, settings.response)
     if len(variables) == 1 and len((only := next(iter(variables.values()))).shape) == 2:
         variables = _columns_of(only)
     named = _Named(path, variables)
@@ -71,11 +71,11 @@ def read_data(path: Path, settings: DataSettings) -> Dataset:
     return Dataset(numbers[:, :-1], numbers[:, -1].copy(), features, response, holders, origin, notes)
 
 
-def _variables(path: Path, sheet: str | None) -> tuple[Variables, dict[str, Any], list[str]]:
+def _variables(path: Path, sheet: str | None, response: str | None) -> tuple[Variables, dict[str, Any], list[str]]:
     suffix = path.suffix.lower()
     if suffix in WORKBOOKS:
         sheet, rows = sheet_rows(path, sheet)
-        columns, notes = named_columns(path, rows)
+        columns, notes = named_columns(path, rows, response)
         return columns, {"sheet": sheet}, notes
     if sheet is not None:
         raise InputError(f"--sheet goes with a workbook, and {path} is none")
@@ -88,8 +88,8 @@ def _variables(path: Path, sheet: str | None) -> tuple[Variables, dict[str, Any]
         variables, base = read_libsvm(path, text)
         why = "no index is 0" if base else "the index 0 occurs"
         return variables, {"index_base": base}, [f"The LIBSVM indices were read as {base}-based, since {why}."]
-    columns, notes = named_columns(path, text_rows(path, text))
-    return columns, {}, notes
+    columns, notes = named_columns(path, text_rows(path, text), response)
+    return columns, {}, notes + point_notes(text)
 
 
 def _columns_of(matrix: Any) -> Variables:

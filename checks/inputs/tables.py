@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_high
 
-from checks.inputs.cells import Row, is_number, to_number
+from checks.inputs.cells import Row, is_number
 from checks.inputs.files import folded, some
 from solvers import InputError
 
@@ -27,11 +27,11 @@ class Column:
         return (len(self.cells),)
 
 
-def named_columns(path: Path, rows: list[Row]) -> tuple[dict[str, Column], list[str]]:
+def named_columns(path: Path, rows: list[Row], response: str | None) -> tuple[dict[str, Column], list[str]]:
     """The table's columns by name, and a note on everything that was passed over."""
     if not rows:
         raise InputError(f"{path} holds no rows")
-    start, has_header = _start(rows[:_SAMPLE])
+    start, has_header = _start(rows[:_SAMPLE], folded(response or ""))
     notes = [f"Passed over above the table: {some((_quoted(row) for row in rows[:start]), 5)}."] if start else []
     body = rows[start + has_header :]
     if not body:
@@ -63,6 +63,10 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row.cells))
 
 
+def _extent(cells: list[str]) -> int:
+    return max(number for number, cell in enumerate(cells, 1) if cell)
+
+
 def _fullest(rows: list[Row]) -> Row:
     return max(rows[:_SAMPLE], key=_filled)
 
@@ -71,20 +75,31 @@ def _quoted(row: Row) -> str:
     return f"row {row.line} ({' '.join(filter(None, row.cells))[:40]!r})"
 
 
-def _start(rows: list[Row]) -> tuple[int, bool]:
-    """The index of the table's first row, and whether that is a header. A title fills fewer cells than the data."""
-    numeric = [index for index, row in enumerate(rows) if any(map(is_number, row.cells))]
+def _start(rows: list[Row], response: str) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that is a header."""
+    numbers = [sum(map(is_number, row.cells)) for row in rows]
+    numeric = [index for index, count in enumerate(numbers) if count]
     if not numeric:
         return rows.index(_fullest(rows)), True
+    # The surest sign of the header is the response's name, above the first row that is complete.
+    complete = numbers.index(median_high(filter(None, numbers)))
+    naming = [row for row in rows[:complete] if response and response in map(folded, row.cells)]
+    if naming and not is_number(response):
+        aligned = (row for row in naming if _extent(row.cells) == _extent(rows[complete].cells))
+        return rows.index(next(aligned, naming[-1])), True
+    # Otherwise: a title fills fewer cells than the data.
     width = median_high(_filled(rows[index]) for index in numeric)
     first = next(index for index in numeric if _filled(rows[index]) >= width - (width > 3))
-    worded = [row for index, row in enumerate(rows[:first]) if index not in numeric and 2 * _filled(row) > width]
+    worded = [row for index, row in enumerate(rows[:first]) if not numbers[index] and 2 * _filled(row) > width]
     if worded:
         return rows.index(_fullest(worded)), True
-    # Names may be numbers too: wavelengths beside a named response, or pandas' 0, 1, 2, ….
+    # Names may be numbers too: pandas' 0, 1, 2, …, or wavelengths beside a word. A response given by its
+    # number says that such a word is a bad cell of a table without a header.
     top, last = rows[first].cells, rows[numeric[-1]].cells
-    named = any(not is_number(name) and is_number(cell) for name, cell in zip(top, last, strict=False))
-    return (first, True) if named or top == list(map(str, range(len(top)))) else (numeric[0], False)
+    counting = list(map(str, range(len(top))))
+    word = any(not is_number(name) and is_number(cell) for name, cell in zip(top, last, strict=False))
+    has_header = top in (counting, ["", *counting[:-1]]) or (word and not is_number(response))
+    return first if has_header else numeric[0], has_header
 
 
 def _header(cells: list[str], body: list[Row]) -> list[str]:
@@ -92,15 +107,15 @@ def _header(cells: list[str], body: list[Row]) -> list[str]:
     if names[0] == "#" and len(names) == len(body[0].cells) + 1:  # NumPy's savetxt.
         return names[1:]
     if all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body):
-        # R's write.table leaves out the cell above the row names, which are distinct and not fractions.
-        index = {row.cells[0] for row in body}
-        if len(index) == len(body) and not any(to_number(cell) % 1 > 0 for cell in index):
+        # R's write.table leaves out the cell above the row names, which are 1, 2, … or words.
+        index = [row.cells[0] for row in body]
+        if index == list(map(str, range(1, len(body) + 1))) or not any(map(is_number, index)):
             return ["", *names]
     return names
 
 
 def _require_rectangle(path: Path, names: list[str], body: list[Row]) -> None:
-    width = max(number for number, name in enumerate(names, 1) if name)
+    width = _extent(names)
     for row in body:
         if len(row.cells) < width:
             missing = names[len(row.cells)]

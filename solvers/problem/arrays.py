@@ -19,6 +19,11 @@ class InputError(ValueError):
 
 def finite_array(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None) -> Array:
     """Return `values` in float64, without a copy where they already are."""
+    return _measured(name, values, shape)[0]
+
+
+def _measured(name: str, values: ArrayLike, shape: tuple[int, ...] | None) -> tuple[Array, float]:
+    """The checked array and its largest magnitude."""
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -31,16 +36,16 @@ def finite_array(name: str, values: ArrayLike, shape: tuple[int, ...] | None = N
         raise InputError(f"{name} is empty: its shape is {array.shape}")
     array = array.astype(np.float64, copy=False)
     # The extremes reveal NaN and infinity without a mask the size of the data.
-    if not (math.isfinite(array.min()) and math.isfinite(array.max())):
+    size = float(np.maximum(-array.min(), array.max()))
+    if not math.isfinite(size):
         where = [int(index) for index in np.argwhere(~np.isfinite(array))[0]]
         raise InputError(f"{name}{where} is NaN or infinite; every entry must be finite")
-    return array
+    return array, size
 
 
 def scaled_array(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None, limit: float = SCALE) -> Array:
     """As `finite_array`, for a part of a problem: its largest magnitude must be 0 or lie within 1/limit and limit."""
-    array = finite_array(name, values, shape)
-    size = max(-array.min(), array.max())
+    array, size = _measured(name, values, shape)
     if size and not 1 / limit <= size <= limit:
         raise InputError(f"{name} is of size {size:.3g}, outside {1 / limit:g} to {limit:g}; use other units")
     return array
