@@ -143,5 +143,6 @@ def _draw_eyedata(record: Record, key: str, figure: "Figure") -> None:
     if key == "test_mse":
         axes.axhline(record["centralized"][key], color="black", linestyle="--", linewidth=0.8, label="Optimum")
         axes.axhline(record["mean_predictor"][key], color="black", linestyle=":", linewidth=0.8, label="Mean predictor")
-    axes.set(yscale="log", xlabel="iteration $t$", ylabel="test error" if key == "test_mse" else "loss − optimal loss")
+    scale, name = ("linear", "test error") if key == "test_mse" else ("log", "loss − optimal loss")
+    axes.set(yscale=scale, xlabel="iteration $t$", ylabel=name)
     figure.legend(frameon=False, loc="outside upper center", ncols=3, fontsize="small", markerscale=4)
