@@ -4,13 +4,14 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
 from bounds.catalog import FORMS, step_limit, with_thresholds
 from bounds.constants import Constant, Constants, exact
 from bounds.estimation import measured
-from bounds.estimation.bracket import CERTIFICATE_DIM, ZERO, Bracket, Search
+from bounds.estimation.bracket import ZERO, Bracket, Search
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
 from bounds.estimation.witness import find_witness
 from bounds.formula import Theorem, evaluate, largest
@@ -58,14 +59,14 @@ def assess(
     theorem: str,
     *,
     step: float | None = None,
-    choose_rounds: bool = False,
-    certificate_dim: int = CERTIFICATE_DIM,
+    rounds: int | Literal["auto"] | None = None,
+    certificate_dim: int | None = None,
     tighten: bool = False,
 ) -> Assessment:
     """Both forms of "theorem2" or "theorem3" on a problem.
 
-    Without `step`, the largest admissible one is taken. With `choose_rounds`, so are the fewest
-    rounds that the paper's form admits. Above d = `certificate_dim`, τ gets a witness alone.
+    Without `step`, the largest admissible one is taken. With `rounds="auto"`, so are the fewest
+    rounds that the paper's form admits. Above d = `certificate_dim` (2000), τ gets a witness alone.
     The bracket on τ is narrowed only where that may decide a verdict, or else with `tighten`.
     """
     if theorem not in FORMS:
@@ -91,8 +92,9 @@ def assess(
         tau_l=ZERO,
     )
     choice = _choose_global(forms[0], choice, whole, step, search)
-    if choose_rounds:
-        problem = problem.with_rounds(rounds_needed(forms[0], choice.constants, problem.network) or 1)
+    if rounds == "auto":
+        rounds = rounds_needed(forms[0], choice.constants, problem.network) or 1
+    problem = problem if rounds is None else problem.with_rounds(rounds)
     least_weight = np.linalg.eigvalsh(problem.network.W)[0]
     choice = choice.updated(measured.mixing(problem.network) | measured.gradient_terms(problem))
     choice = choice.updated(exact(w_min=least_weight, step=step or step_limit(forms[0], choice.constants)))

@@ -1,9 +1,11 @@
 """Turns a settings class and a function into a command, with the exit statuses that all commands share."""
 
 import io
+import shlex
 import sys
 import types
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -98,7 +100,7 @@ def command(
                 settings_file = Path(given.pop(argument))
             try:
                 settings = model.gather(given, settings_file)
-                result = _run_and_deliver(run, settings)
+                result = _run_and_deliver(run, settings, shlex.join(["dgd2", name, *settings.options(argument)]))
             except (InputError, OutputError) as error:
                 raise BadInput(str(error)) from error
             except MemoryError as error:
@@ -113,14 +115,16 @@ def command(
     return decorate
 
 
-def _run_and_deliver(run: Callable[[S], "Result"], settings: S) -> "Result":
+def _run_and_deliver(run: Callable[[S], "Result"], settings: S, line: str) -> "Result":
     """Refuse an unusable destination before the work, not after it."""
     import reports
 
     to_stdout = str(settings.json_file) == "-"
     json_file = None if to_stdout else settings.json_file
     reports.require_writable(json_file, settings.out)
-    result = run(settings).made_by(settings)
+    result = run(settings)
+    # A stored result that is only rendered keeps the command that made it.
+    result = replace(result, record={**result.record, "command": result.record.get("command", line)})
     try:
         if to_stdout:
             sys.stdout.write(result.to_json())

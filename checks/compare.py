@@ -56,7 +56,7 @@ def main(settings: CompareSettings) -> "Result":
             None if settings.methods is None else [name.strip() for name in settings.methods.split(",")],
             step=settings.step,
             iterations=settings.iterations,
-            rounds="auto" if settings.rounds is None and settings.instance is None else None,
+            rounds=settings.open_rounds,
             tune=settings.tune,
             progress=progress,
         )

@@ -43,10 +43,6 @@ class FalsifySettings(OutputSettings, SearchSettings):
 
     name: str | None = Field(None, description="A lemma, a theorem or the id of an erratum.")
 
-    def options(self) -> list[str]:
-        """The name is given by position."""
-        return [word.removeprefix("--name=") for word in super().options()]
-
 
 def find_counterexample(
     statement: "str | Lemma | Theorem | None" = None, *, progress: Progress = silent, **settings: Any

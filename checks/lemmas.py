@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from checks.cli import command
-from checks.inputs.settings import OutputSettings
+from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import BracketSettings, OutputSettings, RunSettings
 from checks.progress import Progress, progress_bar, silent
-from checks.verdicts.command import CheckSettings
 
 if TYPE_CHECKING:
     from bounds.formula import Theorem
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from solvers import Problem
 
 
-class LemmasSettings(OutputSettings, CheckSettings):
+class LemmasSettings(OutputSettings, BracketSettings, RunSettings, ProblemSettings):
     """The settings of `lemmas`."""
 
     theorem: Literal["theorem2", "theorem3"] = Field("theorem2", description="The proof to follow.")
@@ -42,17 +42,11 @@ def follow_proof(
     An extra statement about another method is held against a run of that method, with the same step.
     """
     from bounds import assess
-    from bounds.estimation.bracket import CERTIFICATE_DIM
     from checks.proofs.follow import follow
     from checks.result import Result
 
-    if rounds is not None and rounds != "auto":
-        problem = problem.with_rounds(rounds)
-    limit = CERTIFICATE_DIM if certificate_dim is None else certificate_dim
     progress("Measuring the constants", 0, None)
-    assessment = assess(
-        problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=limit, tighten=tighten
-    )
+    assessment = assess(problem, theorem, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
     content = follow(assessment, theorem, iterations, extra, progress)
     return Result.of("lemmas", content, failed=bool(content["violated"]))
 
@@ -70,7 +64,7 @@ def main(settings: LemmasSettings) -> "Result":
             settings.theorem,
             step=settings.step,
             iterations=settings.iterations,
-            rounds="auto" if settings.rounds is None and settings.instance is None else None,
+            rounds=settings.open_rounds,
             certificate_dim=settings.certificate_dim,
             tighten=settings.tighten,
             progress=progress,

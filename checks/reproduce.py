@@ -1,6 +1,6 @@
 """`python -m checks.reproduce`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -63,17 +63,6 @@ class ReproduceSettings(OutputSettings):
             if getattr(self, name) is not None:
                 raise ValueError(f"--{name} does not go with {self.experiment or 'the built-in example'}")
         return self
-
-    @classmethod
-    def gather(cls, given: Mapping[str, Any], file: Path | None = None) -> Self:
-        """The first argument may be the settings file, as in every other command."""
-        if file is None and str(given.get("experiment")).endswith(".toml"):
-            file, given = Path(given["experiment"]), {key: given[key] for key in given if key != "experiment"}
-        return super().gather(given, file)
-
-    def options(self) -> list[str]:
-        """The experiment is given by position."""
-        return [word.removeprefix("--experiment=") for word in super().options()]
 
 
 def _run(settings: ReproduceSettings, progress: Progress) -> "Result":

@@ -2,9 +2,8 @@
 
 import math
 import platform
-import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import reports
-from checks.inputs.settings import Settings
 from reports.pages import read_intact
 
 if TYPE_CHECKING:
@@ -49,13 +47,6 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result: {reports.document(self.record).headline}>"
-
-    def made_by(self, settings: Settings) -> "Result":
-        """The same result, stating the command that repeats it, unless it already states one."""
-        import click
-
-        command = shlex.join(["dgd2", str(click.get_current_context().command.name), *settings.options()])
-        return replace(self, record=self.record | {"command": self.record.get("command", command)})
 
     def tables(self) -> dict[str, "pd.DataFrame"]:
         """The report's tables, by name."""

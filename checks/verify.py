@@ -24,10 +24,6 @@ class VerifySettings(OutputSettings, ProblemSettings):
 
     result: Path | None = Field(None, description="A stored JSON file, or the folder of a report.")
 
-    def options(self) -> list[str]:
-        """The result is given by position."""
-        return sorted((word.removeprefix("--result=") for word in super().options()), key=lambda word: word[0] == "-")
-
 
 def verify_result(result: "Result | str | Path", problem: "Problem | None" = None, **settings: Any) -> "Result":
     """Check the witnesses, certificates and verdicts of a result of `theorem2` or `theorem3` again.

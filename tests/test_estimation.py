@@ -120,9 +120,7 @@ def test_an_eigenvalue_ceiling_holds_in_exact_arithmetic(seed):
 
 def test_the_bracket_is_narrowed_only_where_a_verdict_or_the_user_asks():
     def outcome(samples, **options):
-        assessment = assess(
-            load_problem(dim=100, samples=samples, sparsity=1), "theorem2", choose_rounds=True, **options
-        )
+        assessment = assess(load_problem(dim=100, samples=samples, sparsity=1), "theorem2", rounds="auto", **options)
         methods = {each.certificate.method for each in assessment.brackets["tau_g"].evidence}
         return assessment.predictions["theorem2"].status, "split" in methods
 
@@ -134,7 +132,7 @@ def test_the_bracket_is_narrowed_only_where_a_verdict_or_the_user_asks():
 
 def test_without_a_certificate_the_split_that_comes_nearest_is_used():
     problem = load_problem(dim=100, samples=200, sparsity=2)
-    assert assess(problem, "theorem2", choose_rounds=True, certificate_dim=0).constants["psi2"].value == 1
+    assert assess(problem, "theorem2", rounds="auto", certificate_dim=0).constants["psi2"].value == 1
 
 
 @pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
@@ -165,7 +163,7 @@ def test_no_premise_depends_on_the_units(theorem, settings):
 def test_a_hopeless_wide_problem_costs_few_passes(monkeypatch):
     products, apply = [], Hessian.apply
     monkeypatch.setattr(Hessian, "apply", lambda self, rows: products.append(len(rows)) or apply(self, rows))
-    assess(load_problem(dim=20_000, samples=4, sparsity=1), "theorem2", choose_rounds=True)
+    assess(load_problem(dim=20_000, samples=4, sparsity=1), "theorem2", rounds="auto")
     assert 0 < sum(products) <= 6
 
 

@@ -93,7 +93,7 @@ def test_a_noiseless_run_against_a_tight_box_is_no_violation():
     drawn = checks.load_problem(model="matrix-completion", dim=5, sparsity=2, samples=400, noise=0)
     box = np.abs(drawn.theta_star).max()
     problem = Problem.from_rows(drawn.X, drawn.y, drawn.network, drawn.theta_star, "nuclear", box=box)
-    assert assess(problem, "theorem2", choose_rounds=True).predictions["theorem2"].floor < 1e-28
+    assert assess(problem, "theorem2", rounds="auto").predictions["theorem2"].floor < 1e-28
     result = checks.check(problem, rounds="auto", iterations=300)
     assert result.verdict == "verified"
     assert result.run["error"][-1] < 1e-26

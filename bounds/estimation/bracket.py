@@ -69,15 +69,16 @@ class Search:
     """Brackets τ for the norm of `ball`. A `patient` search narrows to the end, whatever that takes."""
 
     ball: Ball
-    certificate_dim: int = CERTIFICATE_DIM
+    certificate_dim: int | None = None
     patient: bool = False
 
     def bracket(self, forms: Iterable[Deviation], known: Bracket = ZERO) -> Bracket:
         """The quick bracket on the τ that serves all `forms`, and those already behind `known`."""
+        limit = CERTIFICATE_DIM if self.certificate_dim is None else self.certificate_dim
         witnesses = (find_witness(form, self.ball) for form in forms if not form.vanishes)
         for witness in sorted(witnesses, key=lambda found: -found.value):
             hessian = witness.form.hessian
-            affordable = hessian.covariance.dim <= self.certificate_dim or isinstance(hessian, DiagonalHessian)
+            affordable = hessian.covariance.dim <= limit or isinstance(hessian, DiagonalHessian)
             enough = max(witness.value, known.upper)
             certificate = certify(witness.form, self.ball, enough) if affordable else None
             known = Bracket((*known.evidence, Evidence(witness, certificate)))

@@ -55,6 +55,11 @@ class ProblemSettings(NetworkSettings, DataSettings, ModelSettings):
     )
     seed: int = Field(0, ge=0, description="Seed of the synthetic problem and of a random graph.")
 
+    @property
+    def open_rounds(self) -> Literal["auto"] | None:
+        """The theorem chooses K unless it was given, or W is an instance's, which is used as it is."""
+        return "auto" if self.rounds is None and self.instance is None else None
+
     @field_validator("radius")
     @classmethod
     def _in_range(cls, radius: float | None) -> float | None:

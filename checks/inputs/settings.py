@@ -76,10 +76,10 @@ class Settings(BaseModel):
             return f"{name.replace('_', '-')} is required"
         return f"{name.replace('_', '-')} cannot be {problem['input']!r}: {reason}" if name else reason
 
-    def options(self) -> list[str]:
-        """The command-line options that give these settings, without those on where output goes."""
-        words = []
+    def options(self, argument: str | None = None) -> list[str]:
+        """The command line that gives these settings, `argument` by position, without those on where output goes."""
         given = self.model_dump(mode="json", exclude_unset=True, exclude=set(OutputSettings.model_fields))
+        words = [given.pop(argument)] if argument and given.get(argument) else []
         for name, value in given.items():
             flag = name.replace("_", "-")
             if isinstance(value, bool):
@@ -126,3 +126,12 @@ class RunSettings(Settings):
 
         require_memory(_BYTES_PER_ITERATION * (iterations or 0), "its result", "run fewer")
         return iterations
+
+
+class BracketSettings(Settings):
+    """How much work goes into the bracket on τ."""
+
+    certificate_dim: int | None = Field(
+        None, ge=0, description="The largest d at which τ is certified.  [default: 2000]"
+    )
+    tighten: bool = Field(False, description="Narrow the bracket on τ to the end, even where no verdict needs it.")

@@ -5,15 +5,14 @@ from typing import Any
 from pydantic import Field
 
 from checks.inputs.model_settings import ModelSettings
+from checks.inputs.settings import BracketSettings
 
 
-class ClaimSettings(ModelSettings):
+class ClaimSettings(BracketSettings, ModelSettings):
     """A model over m agents, and the open constants of its high-probability claims."""
 
     agents: int = Field(5, ge=1, description="Agents m.")
     seed: int = Field(0, ge=0, description="Seed of what is drawn.")
-    certificate_dim: int | None = Field(None, ge=0, description="The largest d at which τ is certified.")
-    tighten: bool = Field(False, description="Narrow each bracket on τ to the end, even where it is decided.")
     c_tau: float = Field(1.0, gt=0, description="Open constant: the factor of the Hessian's tolerance.")
     c_noise: float = Field(1.0, gt=0, description="Open constant: the factor of the matrix models' noise bounds.")
     c_samples: float = Field(1.0, gt=0, description="Open constant: the factor of the rows that are needed.")

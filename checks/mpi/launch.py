@@ -11,12 +11,12 @@ import numpy as np
 from bounds import assess
 from checks.extras import import_extra
 from checks.inputs.build import build_problem
+from checks.inputs.networks import is_named
 from checks.mpi.agent import Agent, wait
 from checks.result import Result
 from checks.verdicts.record import describe_problem
 from solvers import InputError, solve
 from solvers.problem import Array
-from solvers.problem.graphs import GRAPH_NAMES
 from solvers.run import iterates
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _deal(world: Any, orders: list[Any] | None) -> Any:
 
 def _prepare(settings: "AgentSettings", processes: int) -> tuple[list[_Order], dict[str, Any], Array]:
     sized = settings.instance or "agents" in settings.model_fields_set
-    if not sized and settings.graph.split(":")[0] in GRAPH_NAMES:
+    if not sized and is_named(settings.graph):
         settings = settings.model_copy(update={"agents": processes})
     problem = build_problem(settings)
     if problem.agents != processes:
@@ -104,10 +104,10 @@ def _prepare(settings: "AgentSettings", processes: int) -> tuple[list[_Order], d
             f"the problem has {problem.agents} agents, and each needs a process, but MPI has {processes}: "
             f"start the command with mpiexec -n {problem.agents}"
         )
-    step, choose_rounds = settings.step, settings.rounds is None and settings.instance is None
-    if step is None or choose_rounds:
+    step = settings.step
+    if step is None or settings.open_rounds:
         theorem = "theorem3" if settings.method == "cta" else "theorem2"
-        assessment = assess(problem, theorem, step=step, choose_rounds=choose_rounds)
+        assessment = assess(problem, theorem, step=step, rounds=settings.open_rounds)
         problem, step = assessment.problem, assessment.step
     trace = solve(problem, settings.method, step=step, iterations=settings.iterations)
     count = trace.iterations

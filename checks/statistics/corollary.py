@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from bounds import Constant, Forecast, forecast
 from bounds.corollaries import DERIVED, OPEN_CONSTANTS
-from bounds.estimation.bracket import CERTIFICATE_DIM, Search
+from bounds.estimation.bracket import Search
 from bounds.estimation.claims import measure_claims, problem_sizes
 from bounds.estimation.hessian import global_hessian, local_hessians
 from bounds.formula import latex
@@ -78,7 +78,7 @@ def _beside_run(settings: "CorollarySettings", given: dict[str, float], progress
     problem = problem.with_rounds(rounds or 1)
     # Corollary 2 names no step, and 1/L is far too long where few entries are observed: there the data choose it.
     step = settings.step if problem.sparse else limits.values["step"]
-    limit = CERTIFICATE_DIM if settings.certificate_dim is None else settings.certificate_dim
+    limit = settings.certificate_dim
     checked = check(problem, step=step, iterations=settings.iterations, certificate_dim=limit, progress=progress)
     predicted = forecast(settings.model, **sizes | {"rho": problem.network.rho, "step": checked.run["step"]})
     progress("Measuring the corollary's constants", 0, None)

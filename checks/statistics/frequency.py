@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 
 from bounds import Forecast, forecast
 from bounds.corollaries import OPEN_CONSTANTS, Claim
-from bounds.estimation.bracket import CERTIFICATE_DIM, Search
+from bounds.estimation.bracket import Search
 from bounds.estimation.claims import measure_claims, problem_sizes
 from checks.inputs.build import load_problem
 from checks.inputs.synthetic import build_model
@@ -29,7 +29,6 @@ def concentration_result(settings: "ConcentrationSettings", progress: Progress) 
     sizes = settings.model_dump(include={"model", "dim", "samples", "covariance", "agents"})
     network = load_problem(**sizes, graph="complete").network
     model = replace(build_model(settings)[0], spikiness=None)
-    limit = CERTIFICATE_DIM if settings.certificate_dim is None else settings.certificate_dim
     seeds = models.stream(settings.seed, "draws").choice(2**32, settings.draws, replace=False).tolist()
     ratios = []
     for done, seed in enumerate(seeds):
@@ -37,7 +36,7 @@ def concentration_result(settings: "ConcentrationSettings", progress: Progress) 
         problem = models.draw(model, network, seed)
         predicted = forecast(settings.model, **problem_sizes(problem), **settings.given(*OPEN_CONSTANTS))
         claims = predicted.corollary.claims + predicted.corollary.asides
-        found = measure_claims(problem, predicted, Search(problem.ball, limit, settings.tighten))
+        found = measure_claims(problem, predicted, Search(problem.ball, settings.certificate_dim, settings.tighten))
         ratios.append(
             [np.array([found[c.quantity].low, found[c.quantity].high]) / predicted.at(c.bound) for c in claims]
         )

@@ -43,7 +43,7 @@ def comparison(
         from bounds import assess
 
         progress("Measuring the constants", 0, None)
-        assessment = assess(problem, "theorem2", step=step, choose_rounds=rounds == "auto")
+        assessment = assess(problem, "theorem2", step=step, rounds=rounds)
         problem, step = assessment.problem, assessment.step
     progress("Solving the centralized problem", 0, None)
     central = baseline(problem)

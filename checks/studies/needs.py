@@ -43,7 +43,7 @@ def measured_rounds(
 
 
 def measured_samples(
-    draw: Callable[[int], Problem], start: int, most: int, certificate_dim: int, progress: Progress
+    draw: Callable[[int], Problem], start: int, most: int, certificate_dim: int | None, progress: Progress
 ) -> dict[str, Any]:
     """Rows per agent, to within 10%, at which the premise on ζ is no longer refuted, and at which it is certified.
 
@@ -55,7 +55,7 @@ def measured_samples(
     def status(samples: int) -> str:
         if samples not in trials:
             progress("Drawing more and fewer rows", len(trials), None)
-            assessment = assess(draw(samples), "theorem2", choose_rounds=True, certificate_dim=certificate_dim)
+            assessment = assess(draw(samples), "theorem2", rounds="auto", certificate_dim=certificate_dim)
             zeta = next(premise for premise in assessment.predictions["theorem2"].premises if premise.name == "zeta")
             trials[samples] = {"samples": samples, "zeta": zeta.left, "limit": zeta.right, "status": zeta.status}
         return str(trials[samples]["status"])

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bounds import assess
-from bounds.estimation.bracket import CERTIFICATE_DIM
 from bounds.estimation.measured import gradient_terms
 from checks.inputs.build import build_problem
 from checks.inputs.networks import build_network
@@ -81,7 +80,7 @@ def _from_a_model(settings: "PlanSettings", progress: Progress) -> dict[str, Any
             return build_problem(settings.model_copy(update={"samples": samples}))
 
         most = max(most, settings.samples)
-        content["samples"] = measured_samples(draw, settings.samples, most, _certificate_dim(settings), progress)
+        content["samples"] = measured_samples(draw, settings.samples, most, settings.certificate_dim, progress)
     return content
 
 
@@ -90,10 +89,6 @@ def _most_samples(settings: "PlanSettings", agents: int) -> int:
         return _MOST_ENTRIES // (agents * settings.columns)
     # A row takes about four numbers here, and a run about ten stacks of iterates.
     return (_MOST_ENTRIES // agents - 10 * settings.columns) // 4
-
-
-def _certificate_dim(settings: "PlanSettings") -> int:
-    return CERTIFICATE_DIM if settings.certificate_dim is None else settings.certificate_dim
 
 
 def _unmeasured(
@@ -121,8 +116,9 @@ def _unmeasured(
 
 def _measured(problem: Problem, settings: "PlanSettings", progress: Progress) -> dict[str, Any]:
     progress("Measuring the constants", 0, None)
-    limit = _certificate_dim(settings)
-    assessment = assess(problem, "theorem2", step=settings.step, choose_rounds=True, certificate_dim=limit)
+    assessment = assess(
+        problem, "theorem2", step=settings.step, rounds="auto", certificate_dim=settings.certificate_dim
+    )
     start = squared_rows(problem.theta0 - problem.theta_star)
     question = Question(problem.network, start, settings.rounds, settings.target)
 

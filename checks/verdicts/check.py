@@ -8,7 +8,6 @@ import numpy as np
 
 from bounds import THEOREMS, assess, cone_bound
 from bounds.cone import CONE_DIM
-from bounds.estimation.bracket import CERTIFICATE_DIM
 from checks.progress import Progress, silent
 from checks.result import Result
 from checks.verdicts.advice import advise
@@ -38,13 +37,8 @@ def check(
     and the problem's W is used as it is. With `rounds="auto"` the theorem picks the gossip rounds.
     The cone bound is judged on the same run, up to d = `cone_dim`.
     """
-    if rounds is not None and rounds != "auto":
-        problem = problem.with_rounds(rounds)
-    certificate_dim = CERTIFICATE_DIM if certificate_dim is None else certificate_dim
     progress("Measuring the constants", 0, None)
-    assessment = assess(
-        problem, theorem, step=step, choose_rounds=rounds == "auto", certificate_dim=certificate_dim, tighten=tighten
-    )
+    assessment = assess(problem, theorem, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
     problem, method = assessment.problem, THEOREMS[theorem].method
     progress("Certifying the cone bound", 0, None)
     cone = cone_bound(problem, method, step=assessment.step, cone_dim=CONE_DIM if cone_dim is None else cone_dim)
@@ -58,7 +52,7 @@ def check(
     notes = list(seen.notes)
     if any(math.isinf(bracket.upper) for bracket in assessment.brackets.values()):
         notes.append(
-            f"d = {problem.dim} is above the certificate limit of {certificate_dim}, so τ has a witness "
+            f"d = {problem.dim} is above the certificate limit (--certificate-dim), so τ has a witness "
             "alone: a lower bound, which can refute a premise and never proves one."
         )
     content = {

@@ -8,23 +8,19 @@ from pydantic import Field
 
 from checks.cli import command
 from checks.inputs.problem_settings import ProblemSettings
-from checks.inputs.settings import OutputSettings, RunSettings
+from checks.inputs.settings import BracketSettings, OutputSettings, RunSettings
 from checks.progress import Progress, progress_bar, silent
 
 if TYPE_CHECKING:
     from checks.result import Result
 
 
-class CheckSettings(RunSettings, ProblemSettings):
+class CheckSettings(BracketSettings, RunSettings, ProblemSettings):
     """Everything that a verdict depends on."""
 
-    certificate_dim: int | None = Field(
-        None, ge=0, description="The largest d at which τ is certified.  [default: 2000]"
-    )
     cone_dim: int | None = Field(
         None, ge=0, description="The largest d at which the cone bound is computed.  [default: 20000]"
     )
-    tighten: bool = Field(False, description="Narrow the bracket on τ to the end, even where no verdict needs it.")
 
 
 class TheoremSettings(OutputSettings, CheckSettings):
@@ -44,7 +40,7 @@ def run_check(theorem: str, settings: CheckSettings, progress: Progress = silent
         theorem,
         step=settings.step,
         iterations=settings.iterations,
-        rounds="auto" if settings.rounds is None and settings.instance is None else None,
+        rounds=settings.open_rounds,
         certificate_dim=settings.certificate_dim,
         cone_dim=settings.cone_dim,
         tighten=settings.tighten,
