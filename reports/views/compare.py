@@ -111,7 +111,8 @@ def _draw(record: Record, by_rounds: bool, figure: "Figure") -> None:
     for method, run in record["methods"].items():
         if cost := run["rounds_per_iteration"] if by_rounds else 1:
             spent = cost * np.arange(len(run["error"]), dtype=float)
-            axes.plot(spent, run["error"], _LINES[method], label=f"{run['label']}, step {text(run['step'])}")
+            label = f"{run['label']}, step {text(run['step'])}"
+            axes.plot(spent, run["error"], _LINES.get(method, "C4-"), label=label)
             lengths.append(spent[-1])
     axes.axhline(record["goal"], color="0.6", linewidth=0.8, label="goal")
     if record["goal"] > 0:

@@ -26,7 +26,7 @@ def view(record: Record) -> Document:
             Table("errata", "Is left ≤ right on the counterexample?", numbers),
             Table("statements", "Statements and repairs", frame[_WORDS], on_terminal=False),
         ),
-        notes=tuple(map(_story, record["errata"])),
+        notes=tuple(line for entry in record["errata"] for line in _story(entry)),
     )
 
 
@@ -36,12 +36,12 @@ def numbers(entry: Record, form: str) -> str:
     return f"{text(entry[f'{form}_left'])} {sign} {text(entry[f'{form}_right'])}"
 
 
-def _story(entry: Record) -> str:
+def _story(entry: Record) -> tuple[str, ...]:
     return (
-        f"{entry['id']} ({entry['place']})\n"
-        f"  As printed: {entry['printed']}\n"
-        f"  Counterexample: {entry['counterexample']}\n"
-        f"  {entry['compares']}: {numbers(entry, 'printed')}.\n"
-        f"  Repair: {entry['repair']} Then {numbers(entry, 'repaired')}.\n"
-        f"  {entry['remark']}"
+        f"{entry['id']} ({entry['place']})",
+        f"  As printed: {entry['printed']}",
+        f"  Counterexample: {entry['counterexample']}",
+        f"  {entry['compares']}: {numbers(entry, 'printed')}.",
+        f"  Repair: {entry['repair']} Then {numbers(entry, 'repaired')}.",
+        f"  {entry['remark']}",
     )
