@@ -41,8 +41,8 @@ WORKLOADS = {
     "small": Workload((10, 8, 200, 3), 10, iterations=20_000),
     "tall": Workload((5, 20_000, 200, 5), 30),
     "completion": Workload((10, 4000, 200, 3), 1.5, iterations=100, model="matrix-completion", note="Completion: "),
-    "dense": Workload((20, 50, 20_000, 10), 1, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
-    "oscillating": Workload((5, 30, 100_000, 1), 1, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
+    "oscillating": Workload((20, 50, 20_000, 10), 1, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
+    "dense": Workload((5, 30, 100_000, 1), 1, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
 }
 
 
@@ -63,7 +63,8 @@ def rows(workload: Workload) -> Iterator[Row]:
         ours = seconds(lambda: solve(problem, method, step=step, iterations=iterations))
         theirs, apart = sum(times[: trace.iterations]), max(differences[: trace.iterations])
         # An unstable run magnifies rounding, so that any two implementations drift apart.
-        difference = f"{apart:.0e}" + " (oscillates)" * (trace.status == "oscillating")
+        missed = apart > (1e-10 if problem.sparse else 1e-12)
+        difference = f"{apart:.0e}" + (" (oscillates)" if trace.status == "oscillating" else " (missed)" * bool(missed))
         timings = duration(theirs), duration(ours), against(theirs / ours, target)
         return label, f"{trace.iterations:,}", read, *timings, f"{target:g}", difference
 
