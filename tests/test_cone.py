@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -128,6 +129,26 @@ def test_a_radius_that_is_off_by_rounding_is_no_violation():
     assert check(problem, iterations=200).bounds["cone"]["verdict"] == "verified"
 
 
+@pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
+@pytest.mark.parametrize("size", [1e4, 1e8])
+def test_large_residuals_that_cancel_are_no_violation(theorem, size):
+    for rng in map(np.random.default_rng, range(3)):
+        X, residual, theta = rng.standard_normal((40, 3)), rng.standard_normal(40), np.array([1, -0.5, 0])
+        for cancelling in (residual - X @ np.linalg.lstsq(X, residual)[0], 40 * np.linalg.pinv(X).T @ np.sign(theta)):
+            problem = Problem.from_rows(X, X @ theta + size * cancelling, [[1]], theta)
+            result = check(problem, theorem, step=0.5 if theorem == "theorem2" else None, iterations=1500)
+            assert (result.failed, result.bounds["cone"]["verdict"]) == (False, "verified")
+
+
+def test_the_floor_is_above_the_limit_in_exact_arithmetic():
+    for rng in map(np.random.default_rng, range(20)):
+        x, z = rng.standard_normal((2, 40))
+        y = x + 1e6 * (z - x * (x @ z) / (x @ x))
+        exact = [sum(Fraction(a) * Fraction(b) for a, b in zip(x, other, strict=True)) for other in (y, x)]
+        bound = cone_bound(Problem.from_rows(x[:, None], y, [[1]], [1.0]), step=0.5)
+        assert (min(exact[0] / exact[1], 1) - 1) ** 2 <= bound.terms["limit_floor"] < 1e-12
+
+
 def test_a_solver_that_is_a_little_slow_violates_the_cone_bound_alone(record, monkeypatch):
     slow = methods.Method("slow", lambda ops, theta, step: methods.dgd2(ops, theta, step / 2), 2)
     monkeypatch.setitem(methods.METHODS, "dgd2", slow)
@@ -155,6 +176,11 @@ TAMPERINGS = {
     "the rate": lambda cone: scaled(cone, "rate", 0.999),
     "by the blocks": lambda cone: scaled(cone["certificate"]["thresholds"], "pair", 0.9),
     "at most this, by": lambda cone: scaled(cone["certificate"], "weights", -1),
+    "the envelope": lambda cone: scaled(cone, "envelope", 0.999),
+    "at least this, by": lambda cone: cone.update(witness=None),
+    "the premise contraction": lambda cone: cone["premises"][2].update(status="refuted"),
+    "nothing follows": lambda cone: cone.update(q=None, verdict="not-applicable", limit_floor=0.0),
+    "cone: q is at most": lambda cone: cone["certificate"].update(bound=0.0),
     "the verdict": lambda cone: cone.update(verdict="violated"),
 }
 
@@ -164,8 +190,31 @@ def test_a_tampered_result_fails_its_check(wide, claim):
     problem, result = wide
     record = copy.deepcopy(result.record)
     TAMPERINGS[claim](record["bounds"]["cone"])
-    failing = [each["claim"] for each in verify_result(Result(record), problem).claims if not each["holds"]]
-    assert any(claim in each for each in failing)
+    assert claim in failing(record, problem)
+
+
+def failing(record, problem):
+    return "; ".join(each["claim"] for each in verify_result(Result(record), problem).claims if not each["holds"])
+
+
+def test_a_bound_does_not_carry_over_to_another_method_or_radius(instance):
+    problem, inside = Problem.from_arrays(**instance), Problem.from_arrays(**instance, radius=3)
+    cone = check(problem, step=0.5, iterations=1).bounds["cone"]
+    record = check(problem, "theorem3", step=0.5, iterations=1).record
+    record["run"]["method"], record["bounds"]["cone"] = "dgd2", cone
+    assert "the method" in failing(record, problem)
+    record = check(inside, step=0.5, iterations=1).record
+    record["bounds"]["cone"] = cone | {"verdict": "not-applicable"}
+    assert "cone: the premise radius" in failing(record, inside)
+
+
+def test_rounding_cannot_carry_q_across_1(instance):
+    instance["X"][..., 2] = instance["X"][..., 0]
+    problem, q = Problem.from_arrays(**instance), 1 - 5e-13
+    record = check(problem, step=0.5, iterations=1).record
+    assert not failing(record, problem)
+    record["bounds"]["cone"].update(q=q, floor=1e30, certificate={"method": "matrix", "bound": q})
+    assert "q is at most" in failing(record, problem)
 
 
 def test_the_independent_check_finds_the_same_q(wide):

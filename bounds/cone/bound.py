@@ -92,7 +92,9 @@ def cone_bound(problem: Problem, method: str = "dgd2", *, step: float, cone_dim:
     q, rounds = certificate.value, None
     if q >= 1 and best(problem.network.with_rounds(MAX_ROUNDS))[0].value < 1:
         rounds = problem.network.fewest_rounds(lambda network: best(network)[0].value < 1)
-    push = step * beta * (1 + (problem.dim + 4) * EPSILON) + (2 + stiffness) * _offset(problem, cone, start)
+    # β may be far below the noise that it is projected from, so its rounding is a share of the noise.
+    rounding = measured.gradient_rounding(problem) + 4 * (problem.dim + 4) * EPSILON * math.sqrt(squared_rows(noise))
+    push = step * (beta + rounding) + (2 + stiffness) * _offset(problem, cone, start)
     return replace(
         empty,
         premises=(boundary, start, _contraction(witness.value, q)),

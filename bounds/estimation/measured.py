@@ -3,7 +3,7 @@
 import numpy as np
 
 from bounds.constants import Constant, exact
-from bounds.estimation.hessian import Hessian
+from bounds.estimation.hessian import Hessian, local_hessians
 from solvers.problem import EPSILON, Array, Network, NuclearBall, Problem
 from solvers.problem.arrays import squared_rows
 
@@ -31,6 +31,17 @@ def mixing(network: Network) -> dict[str, Constant]:
 def reference_gradients(problem: Problem) -> Array:
     """g, whose row i is ∇Lᵢ(θ*)."""
     return problem.gradients(np.broadcast_to(problem.theta_star, problem.theta0.shape))
+
+
+def gradient_rounding(problem: Problem) -> float:
+    """A bound on the rounding in any row of g. Large residuals may cancel in g, but their rounding does not."""
+    size, worst = np.abs(problem.theta_star), 0.0
+    terms = np.count_nonzero(size) + problem.agents + 4
+    for hessian, (_, y) in zip(local_hessians(problem), problem.shards, strict=True):
+        # At least ‖|X|ᵀ(|X||θ*| + |y|)‖, scaled as g is, and found with no copy of X.
+        reach = np.sqrt(hessian.diagonal) @ size + np.sqrt(problem.agents / problem.rows) * np.linalg.norm(y)
+        worst = max(worst, float((len(y) + terms) * np.sqrt(hessian.diagonal.sum()) * reach))
+    return worst * EPSILON
 
 
 def gradient_terms(problem: Problem) -> dict[str, Constant]:

@@ -48,7 +48,7 @@ def _verify_form(
     stored, again = record["bounds"][form.name], with_thresholds(form, constants)
     error = np.array(record["run"]["error"], dtype=float)
     envelope = again.envelope(error[0], len(error) - 1)
-    escape = escape_from(envelope, again.rate, error, problem)
+    escape = escape_from(envelope, again.rate, error, problem, record["run"]["step"])
 
     def follows(name: str, value: float | None) -> Claim:
         return f"{form.name}: the {name} follows from the constants", stored[name], value, _close(stored[name], value)

@@ -8,56 +8,89 @@ import numpy as np
 import scipy.linalg
 
 from checks.certificates.tau import Claim
-from solvers.problem import Array, Problem
+from solvers.problem import EPSILON, Array, Problem
 
+_METHODS = {"theorem2": "dgd2", "theorem3": "cta"}
 _ROUNDING = 1e-12
 _PANEL = 100
 
 
 def verify_cone(problem: Problem, record: Mapping[str, Any]) -> Iterator[Claim]:
     """Both ends of q, then β, the floors and the verdict. A result without the bound claims nothing."""
-    cone, step, method = record["bounds"].get("cone"), record["run"]["step"], record["run"]["method"]
+    cone, step, method = record["bounds"].get("cone"), record["run"]["step"], _METHODS[record["theorem"]]
     if cone is None:
         return
-    if witness := cone["witness"]:
-        pair = np.zeros((2, problem.dim))
-        pair[:, witness["index"]] = witness["u"], witness["v"]
-        u, v = pair / np.linalg.norm(pair, axis=1, keepdims=True)
-        shown = float(u @ v - step * (problem.X @ u) @ (problem.X @ v) / problem.rows)
-        inside = all(along + outer.sum() <= 1e-7 for along, outer, _ in (_parts(problem, u), _parts(problem, v)))
-        holds = inside and cone["q_lower"] <= shown + _ROUNDING * (1 + abs(shown))
-        yield "cone: q is at least this, by its witness", cone["q_lower"], shown, holds
-    verdict = "not-applicable"
-    if cone["q"] is not None:
+    if record["run"]["method"] != method:
+        yield "cone: the method is the theorem's", record["run"]["method"], method, False
+    ball, q, lower = problem.ball, cone["q"], cone["q_lower"]
+    on_boundary = math.isclose(ball.norm(problem.theta_star), ball.radius, rel_tol=_ROUNDING)
+    feasible = ball.norm(problem.theta0).max() <= ball.radius * (1 + _ROUNDING)
+    contracts = q is not None and q < 1
+    if lower is not None:
+        shown = _witnessed(problem, step, cone["witness"]) if cone["witness"] else -math.inf
+        yield "cone: q is at least this, by its witness", lower, shown, lower <= shown + _ROUNDING * (1 + abs(lower))
+    if cone["beta"] is not None or q is not None:
         gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
         noise = gradients if method == "cta" else problem.network.W @ gradients
         beta = math.sqrt(np.mean([_distance(problem, -row) ** 2 for row in noise]))
-        # Where θ* solves the problem, β is what is left of a cancellation.
-        least = max(beta - 1e-9 * float(np.linalg.norm(noise)), 0)
-        yield "cone: β is at most this", cone["beta"], beta, least <= cone["beta"]
-        for name, key, floor in (("q", "certificate", "floor"), ("q₊", "limit_certificate", "limit_floor")):
-            stored = cone[key]
-            q = cone["q"] if name == "q" else stored["bound"]
-            proved = _PROOFS[stored["method"]](problem, method, step, stored, name == "q₊")
-            yield f"cone: {name} is at most this, by the {stored['method']}", q, proved, proved <= q + _ROUNDING
-            if cone[floor] is not None:
-                needed = (step * cone["beta"] / (1 - q)) ** 2 if q < 1 else math.inf
-                yield f"cone: the {floor} follows", cone[floor], needed, needed <= cone[floor] * (1 + _ROUNDING)
-        rate = cone["q"] ** 2
-        yield "cone: the rate is q²", cone["rate"], rate, math.isclose(cone["rate"], rate)
-        verdict = _verdict(problem, cone, np.sqrt(np.array(record["run"]["error"], dtype=float)))
+        # Where θ* solves the problem, β is what is left of a cancellation, and θ̂ differs a little between machines.
+        least = beta - 1e-9 * float(np.linalg.norm(noise)) - _gradient_error(problem)
+        yield "cone: β is at most this", cone["beta"], beta, on_boundary and max(least, 0) <= cone["beta"]
+    if q is not None:
+        yield from _upper_ends(problem, method, step, cone)
+    elif stated := [key for key in ("rate", "floor", "limit_floor") if cone[key] is not None]:
+        yield "cone: nothing follows without q", ", ".join(stated), "nothing", False
+
+    contraction = "certified" if contracts else "refuted" if lower is not None and lower > 1 + 1e-9 else "undecided"
+    statuses = [*("certified" if holds else "refuted" for holds in (on_boundary, feasible)), contraction]
+    for premise, status in zip(cone["premises"], statuses, strict=True):
+        if premise["status"] != status:
+            yield f"cone: the premise {premise['name']}", premise["status"], status, False
+    distances, verdict = np.sqrt(np.array(record["run"]["error"], dtype=float)), "not-applicable"
+    t, bound = np.arange(len(distances)), np.full(len(distances), math.nan)
+    if contracts:
+        bound = q**t * distances[0] + (1 - q**t) * math.sqrt(cone["floor"])
+    if not np.allclose(np.array(cone["envelope"], dtype=float), bound**2, rtol=1e-9, atol=1e-300, equal_nan=True):
+        yield "cone: the envelope follows from q and the floor", cone["envelope"][-1], bound[-1] ** 2, False
+    if on_boundary and feasible and contracts:
+        each = 64 * EPSILON * (ball.radius + bound) + 2 * step * _gradient_error(problem)
+        each += abs(ball.norm(problem.theta_star) - ball.radius)
+        inside = np.all(distances <= bound + each * np.minimum(t + 1, 2 / (1 - q * q)))
+        verdict = "verified" if inside else "violated"
     yield "cone: the verdict follows, on the stored errors", cone["verdict"], verdict, cone["verdict"] == verdict
 
 
-def _verdict(problem: Problem, cone: Mapping[str, Any], distances: Array) -> str:
-    ball, q = problem.ball, cone["q"]
-    on_boundary = math.isclose(ball.norm(problem.theta_star), ball.radius, rel_tol=_ROUNDING)
-    if not (on_boundary and ball.norm(problem.theta0).max() <= ball.radius * (1 + _ROUNDING) and q < 1):
-        return "not-applicable"
-    t = np.arange(len(distances))
-    bound = q**t * distances[0] + (1 - q**t) * math.sqrt(cone["floor"])
-    rounding = 64 * np.finfo(float).eps * (ball.radius + bound) * np.minimum(t + 1, 2 / (1 - q * q))
-    return "verified" if np.all(distances <= bound + rounding) else "violated"
+def _witnessed(problem: Problem, step: float, witness: Mapping[str, Any]) -> float:
+    pair = np.zeros((2, problem.dim))
+    pair[:, witness["index"]] = witness["u"], witness["v"]
+    u, v = pair / np.linalg.norm(pair, axis=1, keepdims=True)
+    inside = all(along + outer.sum() <= 1e-7 for along, outer, _ in (_parts(problem, u), _parts(problem, v)))
+    return float(u @ v - step * (problem.X @ u) @ (problem.X @ v) / problem.rows) if inside else -math.inf
+
+
+def _upper_ends(problem: Problem, method: str, step: float, cone: Mapping[str, Any]) -> Iterator[Claim]:
+    for name, key, floor in (("q", "certificate", "floor"), ("q₊", "limit_certificate", "limit_floor")):
+        stored = cone[key]
+        q = min(cone["q"], stored["bound"]) if name == "q" else stored["bound"]
+        proved = _PROOFS[stored["method"]](problem, method, step, stored, name == "q₊")
+        # The slack between two computations must not carry a claim across 1.
+        holds = proved <= q + _ROUNDING and (q >= 1 or proved + (problem.rows + 4) * EPSILON < 1)
+        yield f"cone: {name} is at most this, by the {stored['method']}", q, proved, holds
+        if cone[floor] is not None:
+            needed = (step * cone["beta"] / (1 - q)) ** 2 if q < 1 else math.inf
+            yield f"cone: the {floor} follows", cone[floor], needed, needed <= cone[floor] * (1 + _ROUNDING)
+    rate = cone["q"] ** 2
+    yield "cone: the rate is q²", cone["rate"], rate, math.isclose(cone["rate"], rate)
+
+
+def _gradient_error(problem: Problem) -> float:
+    """A bound on the rounding in any agent's gradient at θ*."""
+    size, errors = np.abs(problem.theta_star), []
+    for X, y in problem.shards:
+        columns = np.sqrt((X * X).sum(axis=0))
+        terms = len(y) + np.count_nonzero(size) + problem.agents + 4
+        errors.append(terms * np.linalg.norm(columns) * (columns @ size + np.linalg.norm(y)))
+    return float(max(errors)) * EPSILON * problem.agents / problem.rows
 
 
 def _parts(problem: Problem, z: Array) -> tuple[float, Array, Array]:
@@ -68,7 +101,7 @@ def _parts(problem: Problem, z: Array) -> tuple[float, Array, Array]:
         return inner.sum(), np.abs(z[problem.theta_star == 0]), inner - inner.mean()
     side = math.isqrt(problem.dim)
     left, values, right = np.linalg.svd(problem.theta_star.reshape(side, side))
-    rank = int(np.sum(values > 4 * side * np.finfo(float).eps * values[0]))
+    rank = int(np.sum(values > 4 * side * EPSILON * values[0]))
     turned = left.T @ z.reshape(side, side) @ right.T
     along, outer = np.trace(turned[:rank, :rank]), np.linalg.svd(turned[rank:, rank:], compute_uv=False)
     turned[:rank, :rank] -= along / rank * np.eye(rank)

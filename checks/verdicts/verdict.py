@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bounds import Prediction
+from bounds.estimation.measured import gradient_rounding
 from bounds.formula import PREMISE_TOLERANCE
 from checks.verdicts.observation import Observation
 from solvers import Problem, Trace
@@ -17,23 +18,28 @@ _ROUNDING_PER_ITERATION = 64 * EPSILON
 _NO_FLOOR = 1e-9
 
 
-def first_escape(error: Array, envelope: Array, rate: float, radius: float, mismatch: float = 0.0) -> int | None:
+def first_escape(error: Array, envelope: Array, rate: float, radius: float, drift: float = 0.0) -> int | None:
     """The first iteration at which r_t² is above a contracting envelope by more than rounding can explain.
 
     Each iteration adds rounding in proportion to the iterates' size, and the contraction forgets it.
-    A ball whose boundary misses θ* by `mismatch` moves each projection by about that much more.
+    `drift` is what each iteration may add besides.
     """
     remembered = np.minimum(np.arange(1, len(error) + 1), 2 / (1 - rate))
-    allowance = (_ROUNDING_PER_ITERATION * (radius + np.sqrt(envelope)) + mismatch) * remembered
+    allowance = (_ROUNDING_PER_ITERATION * (radius + np.sqrt(envelope)) + drift) * remembered
     inside = np.sqrt(error) <= np.sqrt(envelope) + allowance
     return None if inside.all() else int(inside.argmin())
 
 
-def escape_from(envelope: Array, rate: float, error: Array, problem: Problem) -> int | None:
-    """`first_escape` on a problem, whose radius may differ from R(θ*) by as much as its premise forgives."""
+def escape_from(envelope: Array, rate: float, error: Array, problem: Problem, step: float) -> int | None:
+    """`first_escape` on a problem, whose radius may differ from R(θ*) by as much as its premise forgives.
+
+    The gradients are rounded twice: in the run, and in the constants that the envelope is made from.
+    """
+    if not rate < 1:
+        return None
     radius = problem.ball.radius
     mismatch = min(abs(float(problem.ball.norm(problem.theta_star)) - radius), PREMISE_TOLERANCE * radius)
-    return first_escape(error, envelope, rate, radius, mismatch) if rate < 1 else None
+    return first_escape(error, envelope, rate, radius, mismatch + 2 * step * gradient_rounding(problem))
 
 
 def decide(prediction: Prediction, escaped: bool) -> Verdict:
@@ -50,7 +56,7 @@ def judge_bound(prediction: Prediction, problem: Problem, trace: Trace, seen: Ob
     rate, floor = prediction.rate, prediction.floor
     envelope = prediction.envelope(float(trace.error[0]), trace.iterations)
     contracts = rate < 1
-    escape = escape_from(envelope, rate, trace.error, problem)
+    escape = escape_from(envelope, rate, trace.error, problem, trace.step)
     # Without noise the observed floor is only where the run stopped, and a ratio to it would mislead.
     negligible = max(floor, seen.floor or 0.0) < (_NO_FLOOR * problem.ball.radius) ** 2
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
