@@ -212,3 +212,11 @@ def test_refusals(refusal, arguments, message):
 def test_a_given_problem_takes_no_model_settings(instance):
     with pytest.raises(InputError, match="dim does not go with a given problem"):
         checks.plan_run(Problem.from_arrays(**instance), dim=5)
+
+
+def test_a_floor_above_the_first_error_promises_no_iterations(run):
+    noisy = {**SMALL, "noise": 20}
+    answer = checks.plan_run(**noisy).answers["theorem2"]
+    assert (answer["status"], answer["iterations"]) == ("certified", None)
+    assert answer["floor"] > 1
+    assert "no progress is promised" in run("plan", "--dim", 8, "--samples", 100, "--noise", 20).stdout

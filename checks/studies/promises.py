@@ -52,7 +52,8 @@ def promise(
     """The first t with rateᵗ r₀² + floor ≤ target. Where the premises fail there is no rate, and no promise."""
     target = question.target or (1 + MARGIN) * floor + EXACT * question.start
     iterations = None
-    if rate < 1 and target > floor:
+    # A floor above r₀² is met by standing still, so by default there is no count to give.
+    if rate < 1 and target > floor and (question.target or floor < question.start):
         share = (target - floor) / question.start if question.start else 1.0
         iterations = max(math.ceil(math.log(share) / math.log(rate)), 0)
     return costs(needed, network, iterations) | {"rate": rate, "floor": floor, "target": target}

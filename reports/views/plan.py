@@ -91,15 +91,19 @@ def _caveats(record: Record) -> list[str]:
         found = []
         if failing:
             found.append(f"nothing is promised, as the premise on {' and '.join(failing)} is {answer['status']}")
-        elif answer["iterations"] is None:
-            found.append("the rate is not below 1" if (answer["rate"] or 1) >= 1 else "the floor is above the target")
+        elif (answer["rate"] or 1) >= 1:
+            found.append("the rate is not below 1")
         elif answer["floor"] >= record["start_error"]:
-            found.append("the floor is above the error at the start")
+            found.append(
+                f"no progress is promised, as the floor is above the first error, {text(record['start_error'])}"
+            )
+        elif answer["iterations"] is None:
+            found.append("the floor is above the target")
         if undecided and not failing:
             found.append(f"the premise on {' and '.join(undecided)} is undecided, so rate and floor are estimates")
         for reason in found:
             reasons.setdefault(reason, []).append(answer["title"])
-    return [f"{'; '.join(titles)}: {reason}." for reason, titles in reasons.items()]
+    return [f"{' and '.join(titles)}: {reason}." for reason, titles in reasons.items()]
 
 
 def _measurement(run: Record | None) -> list[str]:
@@ -164,7 +168,11 @@ def _notes(record: Record) -> tuple[str, ...]:
 def _draw_rounds(answers: Record, figure: "Figure") -> None:
     axes, run = figure.subplots(), answers["measured"]
     trials = _trials(run)
-    axes.plot(trials["rounds"], trials["error"], "o", markersize=4, label=f"DGD², step {text(run['step'])}")
+    least = 1e-4 * run["goal"]  # An error near rounding would squeeze the trials that matter into a line.
+    near, far = trials[trials["error"] >= least], trials[trials["error"] < least]
+    axes.plot(near["rounds"], near["error"], "o", markersize=4, label=f"DGD², step {text(run['step'])}")
+    if len(far):
+        axes.plot(far["rounds"], [least] * len(far), "C0v", markersize=4, label="lower still")
     axes.axhline(run["goal"], color="0.6", linewidth=0.8, label="goal")
     for name, answer in answers.items():
         if answer["rounds"]:

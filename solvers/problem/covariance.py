@@ -155,7 +155,8 @@ class Empirical(Covariance):
         self._values = (1 - self.shrinkage) * values
         self.mu = float((1 - self.shrinkage) * least) + self._ridge
         self.L = float(self._values[0]) + self._ridge
-        shrunk = f"{1 - SHRINKAGE:g} H + {SHRINKAGE:g} (trace H / d) I, as the empirical Hessian H is singular"
+        why = "singular" if rows < self.dim else "singular, or too ill-conditioned, as mixed units can make it"
+        shrunk = f"{1 - SHRINKAGE:g} H + {SHRINKAGE:g} (trace H / d) I, as the empirical Hessian H is {why}"
         self.description = shrunk if self.shrinkage else "the empirical Hessian"
 
     def is_hessian_of(self, X: Array) -> bool:
