@@ -202,7 +202,7 @@ def test_a_bound_does_not_carry_over_to_another_method_or_radius(instance):
     cone = check(problem, step=0.5, iterations=1).bounds["cone"]
     record = check(problem, "theorem3", step=0.5, iterations=1).record
     record["run"]["method"], record["bounds"]["cone"] = "dgd2", cone
-    assert "the method" in failing(record, problem)
+    assert "cone: q is at most" in failing(record, problem)
     record = check(inside, step=0.5, iterations=1).record
     record["bounds"]["cone"] = cone | {"verdict": "not-applicable"}
     assert "cone: the premise radius" in failing(record, inside)

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+import reports
 from checks import check, load_problem
 from checks.verdicts.observation import observe
 from solvers import Problem, Trace, methods, solve
@@ -136,3 +137,16 @@ def test_wine_over_abilene(record, data):
     assert result["constants"]["mu"]["value"] == pytest.approx(0.0595583119)
     assert result["run"]["train_loss"] == pytest.approx(0.2224378091)
     assert premises(record("theorem2", *options, "--radius", 50))["radius"]["status"] == "refuted"
+
+
+def test_from_the_centralized_solution_the_floor_is_put_beside_the_start(instance):
+    result = check(Problem.from_arrays(instance["X"], instance["y"], instance["W"], radius=1))
+    share = result.bounds["theorem2"]["floor"] / result.run["error"][0]
+    assert f"its floor is {share:.3g} times the starting error" in " ".join(reports.document(result.record).summary)
+
+
+def test_a_bound_without_an_envelope_has_no_ratios():
+    bound = check(load_problem(rounds=4), step=0.5).bounds["theorem2"]
+    assert bound["rate"] >= 1
+    assert bound["floor"] > 0
+    assert set(bound["looseness"].values()) == {None}

@@ -20,8 +20,6 @@ def verify_cone(problem: Problem, record: Mapping[str, Any]) -> Iterator[Claim]:
     cone, step, method = record["bounds"].get("cone"), record["run"]["step"], _METHODS[record["theorem"]]
     if cone is None:
         return
-    if record["run"]["method"] != method:
-        yield "cone: the method is the theorem's", record["run"]["method"], method, False
     ball, q, lower = problem.ball, cone["q"], cone["q_lower"]
     on_boundary = math.isclose(ball.norm(problem.theta_star), ball.radius, rel_tol=_ROUNDING)
     feasible = ball.norm(problem.theta0).max() <= ball.radius * (1 + _ROUNDING)

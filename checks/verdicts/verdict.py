@@ -62,7 +62,7 @@ def judge_bound(prediction: Prediction, problem: Problem, trace: Trace, seen: Ob
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         later = (envelope / trace.error)[1:]
         looseness = {
-            "floor": None if seen.floor is None or negligible else np.float64(floor) / seen.floor,
+            "floor": None if seen.floor is None or negligible or not contracts else np.float64(floor) / seen.floor,
             "rate": np.log(seen.rate) / np.log(rate) if contracts and seen.rate else None,
             "closest": np.fmin.reduce(later) if contracts and later.size else None,
         }

@@ -53,23 +53,30 @@ def view(record: Record) -> Document:
 def _summary(record: Record) -> list[str]:
     """The theorem's verdict explained, then the other bounds'. One that is verified in its place comes first."""
     bound = record["bounds"][record["theorem"]]
-    own, ahead, behind = [*_findings(bound), *bound["advice"]], [], []
+    own, ahead, behind = [*_findings(bound, record), *bound["advice"]], [], []
     for name, other in record["bounds"].items():
         stated = f"{other['title']}: {other['verdict']}."
         if other["verdict"] == "violated" and other is not bound:
-            ahead += [stated, *_findings(other)]
+            ahead += [stated, *_findings(other, record)]
         elif other["verdict"] == "verified" != bound["verdict"] != "violated":
-            ahead += [f"{stated} It is certified here, where the paper's statement is not.", *_looseness(other)]
+            ahead += [f"{stated} It is certified here, where the paper's statement is not.", *_looseness(other, record)]
         elif name == "cone":
-            behind.append(" ".join([stated, *(other["advice"] or _looseness(other))]))
+            behind.append(" ".join([stated, *(other["advice"] or _looseness(other, record))]))
         elif other["verdict"] not in (bound["verdict"], "not-applicable"):
-            behind.append(" ".join([stated, *_findings(other)]))
+            behind.append(" ".join([stated, *_findings(other, record)]))
     if ahead and own:
         own[0] = f"{bound['title']}: {own[0]}"
+    if record["problem"]["reference"] == "theta_hat" and any(
+        b["looseness"]["floor"] for b in record["bounds"].values()
+    ):
+        behind.append(
+            "The error is measured from the centralized solution, so the observed floor is only what the network "
+            "leaves, and a ratio to it can be huge."
+        )
     return [*ahead, *own, *behind]
 
 
-def _findings(bound: Record) -> list[str]:
+def _findings(bound: Record, record: Record) -> list[str]:
     """What the verdict means here, and how much it is worth."""
     escape = bound["first_escape"]
     if bound["verdict"] == "violated":
@@ -82,15 +89,20 @@ def _findings(bound: Record) -> list[str]:
         found = "Every premise is certified, and the run stays under the envelope at every iteration."
     else:
         found = "The run stays under an estimated envelope. That proves nothing while a premise is undecided."
-    return [found, *_looseness(bound)]
+    return [found, *_looseness(bound, record)]
 
 
-def _looseness(bound: Record) -> list[str]:
+def _looseness(bound: Record, record: Record) -> list[str]:
     loose, lines, slack = bound["looseness"], [], []
-    if loose["floor"] is not None:
+    start = record["run"]["error"][0]
+    if record["problem"]["reference"] == "theta_hat" and start and bound["floor"] is not None:
+        slack.append(f"its floor is {bound['floor'] / start:.3g} times the starting error")
+    elif loose["floor"] is not None:
         slack.append(f"its floor is {loose['floor']:.3g} times the observed one")
     if loose["rate"] is not None:
-        slack.append(f"the run contracts {loose['rate']:.3g} times as fast")
+        # The fit is to the error less its floor, which no envelope bounds, so it can come out the slower.
+        faster = f"the run contracts {loose['rate']:.3g} times as fast"
+        slack.append(faster if loose["rate"] > 1 else "its rate is as fast as the one fitted to the run")
     if loose["closest"] is not None:
         slack.append(f"at its closest the envelope is {loose['closest']:.3g} times the error")
     if slack:
@@ -172,15 +184,17 @@ def _draw(record: Record, figure: "Figure") -> None:
     axes = figure.subplots()
     run = record["run"]
     error = np.array(run["error"], dtype=float)
-    axes.plot(error, color="black", label=f"{_METHODS[run['method']]}, step {text(run['step'])}")
-    for bound in record["bounds"].values():
+    axes.plot(error, color="black", zorder=3, label=f"{_METHODS[run['method']]}, step {text(run['step'])}")
+    # Each envelope is thinner than the one before, so that it cannot hide it.
+    for bound, width in zip(record["bounds"].values(), (4.0, 2.0, 1.2), strict=False):
         if bound["rate"] is not None and bound["rate"] < 1:
             style = {"verified": "-", "violated": "-", "consistent": "--"}.get(bound["verdict"], ":")
-            axes.plot(np.array(bound["envelope"], dtype=float), style, label=f"{bound['title']}: {bound['verdict']}")
+            label = f"{bound['title']}: {bound['verdict']}"
+            axes.plot(np.array(bound["envelope"], dtype=float), style, linewidth=width, label=label)
         elif bound["title"] == record["bounds"][record["theorem"]]["title"]:
             axes.plot([], " ", label=f"{bound['title']}: {bound['verdict']}, no envelope")
     if window := run["rate_window"]:
-        axes.axvspan(*window, color="0.92", label="window of the rate's fit")
+        axes.axvspan(*window, facecolor="0.92", edgecolor="0.7", linewidth=0.6, label="window of the rate's fit")
     if error.max() > 0:
         axes.set_yscale("log")
     target = r"\hat\theta" if record["problem"]["reference"] == "theta_hat" else r"\theta^*"
