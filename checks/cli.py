@@ -32,6 +32,7 @@ _SECTIONS: dict[str, type[Settings]] = {
     "Run": RunSettings,
     "Output": OutputSettings,
 }
+_ACCUMULATED = ("features", "ignore")
 _EPILOG = (
     "SETTINGS.toml takes the options' names as keys, and options override it. "
     "Exit status: 0 done, 1 a bound was violated or a requirement not met, 2 bad input."
@@ -96,6 +97,7 @@ def command(
             context = click.get_current_context()
             typed = click.core.ParameterSource.COMMANDLINE
             given = {key: value for key, value in options.items() if context.get_parameter_source(key) is typed}
+            given |= {key: ",".join(given[key]) for key in _ACCUMULATED if key in given}
             if argument and not settings_file and given.get(argument, "").lower().endswith(".toml"):
                 settings_file = Path(given.pop(argument))
             try:
@@ -149,7 +151,7 @@ def _option(key: str, field: FieldInfo) -> click.Option:
     if kind is bool:
         on = "  [default: on]" if field.default else ""
         return click.Option([f"--{flag}/--no-{flag}", key], default=field.default, help=text + on)
-    repeated = get_origin(kind) in (list, tuple)
+    repeated = get_origin(kind) in (list, tuple) or key in _ACCUMULATED
     if not (field.is_required() or repeated or field.default is None):
         text += f"  [default: {field.default}]"
     names: dict[Any, str] = {int: "INTEGER", float: "NUMBER", Path: "PATH"}

@@ -1,5 +1,6 @@
 """`python -m checks.verify RESULT`."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -45,7 +46,12 @@ def verify_result(result: "Result | str | Path", problem: "Problem | None" = Non
     if "fingerprint" not in record["problem"]:
         raise InputError("this result was stored without its certificates: run its command again")
     if problem is None:
-        problem = load_problem(**_stated_settings(record, settings) | settings)
+        stated = _stated_settings(record, settings)
+        for name in ("data", "instance", "graph", "covariance"):
+            is_file = f"{name}_file" in record["problem"]
+            if is_file and name in stated.keys() - settings.keys() and not os.path.exists(stated[name]):
+                raise InputError(f"cannot read {stated[name]} from this folder; say where it is with --{name}")
+        problem = load_problem(**stated | settings)
     elif settings:
         raise InputError("give either a problem or its settings, not both")
     try:

@@ -28,7 +28,9 @@ def read(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise OutputError(f"cannot read {file}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
-        raise OutputError(f"{file} is not a stored result: {error}") from error
+        beside = file.name != RESULT_FILE and file.with_name(RESULT_FILE).is_file()
+        why = f"give the report's folder, {file.parent}" if beside else error
+        raise OutputError(f"{file} is not a stored result: {why}") from error
     if not (isinstance(record, dict) and {"format", "kind"} <= record.keys()):
         raise OutputError(f"{file} is not a stored result: it has no format and kind")
     if record["format"] != FORMAT:

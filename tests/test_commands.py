@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from checks import load_problem
 from checks.__main__ import main
 
 
@@ -26,6 +27,8 @@ from checks.__main__ import main
         (["--covariance", "toeplitz:1"], "correlation"),
         (["--data", "absent.csv"], "absent.csv"),
         (["--response", "y"], "does not go with"),
+        (["--model", "matrix-regression", "--regularizer", "l1"], "which uses nuclear"),
+        (["--regularizer", "nuclear"], "which uses l1"),
         (["--stpe", 1], "--stpe"),
     ],
 )
@@ -151,3 +154,23 @@ def test_narrow_arrays_are_computed_in_float64(record, instance, tmp_path, kind)
     np.savez(tmp_path / "narrow.npz", **whole | {name: whole[name].astype(kind) for name in ("X", "y")})
     wide, narrow = (record("theorem2", "--instance", tmp_path / name) for name in ("wide.npz", "narrow.npz"))
     assert (narrow["run"], narrow["bounds"]) == (wide["run"], wide["bounds"])
+
+
+def test_python_takes_a_commands_settings_file(tmp_path):
+    (tmp_path / "s.toml").write_text('model = "matrix-regression"\nregularizer = "nuclear"\ndim = 3\nstep = 0.1\n')
+    problem = load_problem(tmp_path / "s.toml", agents=2)
+    assert (problem.dim, problem.agents, problem.ball.name) == (9, 2, "nuclear")
+
+
+def test_a_result_in_another_place_gets_the_remedy(run, refusal, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("net.txt").write_text("0 1\n")
+    run("theorem2", "--graph", "net.txt", "--json", "out/result.json")
+    monkeypatch.chdir("out")
+    assert "with --graph" in refusal("verify", ".")
+    Path("report.html").write_text("<html>")
+    assert "give the report's folder" in refusal("report", "report.html")
+
+
+def test_a_far_name_gets_no_guess(refusal):
+    assert "did you mean" not in refusal("sweep", "--vary", "alpha=1,2")

@@ -120,6 +120,7 @@ def test_a_users_matrix_is_used_as_given(tmp_path, name, save):
         ("0,1\n#REF!,2\n1,2\n", {}, "also has '#REF!'"),
         (",0.5,0\n0.5,0.25,0.25\n0,0.25,0.75\n", {}, "row 1, column 1 is empty"),
         ("Ann Bo\nbo Cy\nCy Ann\n", {}, "'Bo' and 'bo'"),
+        ("node1,node2\na,b\nb,c\n", {}, "not connected: node node1 .* source and target"),
         ("# nothing\n", {}, "no edges"),
         ("source,target\n", {}, "no nodes"),
         ("0 1\n", {"agents": 3}, "agents is 3, but .* has 2 nodes"),

@@ -24,6 +24,7 @@ ROOT = Path(__file__).resolve().parents[1]
         (["--dim", 10**7, "--samples", 10**4], "50000 rows × 10000000 features needs about"),
         (["--model", "matrix-regression", "--dim", 10**4], "100000000 features"),
         (["--model", "matrix-completion", "--dim", 10**6], "1000000000000 features"),
+        (["--dim", 10**6, "--samples", 1, "--certificate-dim", 10**6], "lower --certificate-dim"),
         (["--agents", 10**6], "a network of 1000000 agents"),
         (["--agents", 5000, "--dim", 10**6], "1000000 features"),
         (["--iterations", 10**12], "iterations cannot be"),

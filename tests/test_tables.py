@@ -62,6 +62,7 @@ SAME = {
     "quoted decimal commas": each('"{}"').replace(",", '","').replace(".", ","),
     "typographic minus": CLEAN.replace("-", "−"),
     "BOM": "\ufeff" + CLEAN,
+    "UTF-16": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "blank rows": lines("", HEADER, BODY[0], "", "  ", *BODY[1:], ",,", ""),
@@ -132,8 +133,7 @@ def test_what_is_passed_over_is_noted(load, content, settings, note):
         ("a;y\n1,234;1\n5,678;2\n", "row 2, column 'a' holds '1,234', .* decimals or thousands"),
         (CLEAN.replace("age", "y"), r"no column .* y \(column 1\)"),
         (CLEAN.replace(",y", ",z"), r"no column or variable 'y'.* age \(4\), dose \(4\), z \(4\)"),
-        (CLEAN.encode("utf-16"), "not UTF-8 text; save it again as UTF-8"),
-        (CLEAN.replace("age", "âge").encode("cp1252"), "not UTF-8"),
+        (CLEAN.replace("age", "âge").encode("cp1252"), "not UTF-8 text; save it again as UTF-8"),
         ("", "is empty"),
         (HEADER, "no rows of data"),
         ("y\n1\n2\n", "no feature"),
@@ -201,10 +201,20 @@ def test_every_row_is_used_when_the_agents_do_not_divide_them(load):
 
 
 def test_a_named_index_is_pointed_out(load):
-    problem = load(lines("id,a,y", *(f"{row},{row**2},{row % 2}" for row in range(1, 7))))
-    assert [note for note in problem.notes if "counts the rows" in note] == [
-        "The feature id only counts the rows. If it is an index, add --ignore."
-    ]
+    problem = load(lines("no,ID,a,y", *(f"{1000 + row},{row**3},{row**2},{row % 2}" for row in range(1, 7))))
+    assert [note.split()[2] for note in problem.notes if "looks like an index" in note] == ["no", "ID"]
+
+
+@pytest.mark.parametrize("options", [["--ignore", "a", "--ignore", "b"], ["--features", "c", "--features", "d,e"]])
+def test_repeated_lists_of_columns_add_up(record, tmp_path, options):
+    np.savetxt(tmp_path / "d.csv", np.random.default_rng(0).random((9, 6)), header="a b c d e y")
+    result = record("theorem2", "--data", tmp_path / "d.csv", "--response=y", "--agents=1", "--iterations=1", *options)
+    assert result["problem"]["features"] == "c, d, e"
+
+
+def test_a_frame_is_pointed_to_the_call_that_takes_it():
+    with pytest.raises(InputError, match=r"^data cannot be of type DataFrame: .*from_rows$"):
+        load_problem(data=pd.DataFrame(X))
 
 
 def held_by(*sites):

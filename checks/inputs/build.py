@@ -6,9 +6,10 @@ from typing import Any
 
 from checks.inputs.array_files import read_numpy
 from checks.inputs.files import fingerprint
-from checks.inputs.footprint import Design, require_problem
+from checks.inputs.footprint import Design, require_certificate, require_problem
 from checks.inputs.networks import build_network, is_named
 from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import BracketSettings
 from checks.inputs.synthetic import synthetic_problem
 from solvers import InputError, Problem
 
@@ -16,15 +17,27 @@ _REQUIRED_ARRAYS = ("X", "y", "W", "theta_star")
 _OPTIONAL_ARRAYS = ("Sigma", "theta0")
 
 
-def load_problem(**settings: Any) -> Problem:
-    """Build a problem from the commands' settings, such as `dim=100` or `data="wine.csv"`."""
-    return build_problem(ProblemSettings.gather(settings))
+def load_problem(file: str | Path | None = None, /, **settings: Any) -> Problem:
+    """Build a problem from the commands' settings, such as `dim=100` or `data="wine.csv"`.
+
+    The keywords override those of the TOML `file`. It may be one for `theorem2`, whose other settings are unused.
+    """
+    if file is None:
+        return build_problem(ProblemSettings.gather(settings))
+    from checks.verdicts.command import TheoremSettings
+
+    return build_problem(TheoremSettings.gather(settings, Path(file)))
 
 
 def build_problem(settings: ProblemSettings) -> Problem:
     """The problem with the given rounds, or with one round if none are given."""
-    if settings.instance:
-        return _instance(settings.instance, settings).with_rounds(settings.rounds or 1)
+    problem = _instance(settings.instance, settings) if settings.instance else _over_a_network(settings)
+    if isinstance(settings, BracketSettings) and problem.dim <= (settings.certificate_dim or 0) and not problem.sparse:
+        require_certificate(problem.dim)
+    return problem.with_rounds(settings.rounds or 1)
+
+
+def _over_a_network(settings: ProblemSettings) -> Problem:
     if settings.data:
         from checks.inputs.real import real_problem
 
@@ -35,8 +48,7 @@ def build_problem(settings: ProblemSettings) -> Problem:
         wiring = build_network(settings)
         _require_synthetic(settings, wiring.network.agents)
         problem = synthetic_problem(settings, wiring.network)
-    problem = replace(problem, origin={**problem.origin, **wiring.origin}, notes=(*problem.notes, *wiring.notes))
-    return problem.with_rounds(settings.rounds or 1)
+    return replace(problem, origin={**problem.origin, **wiring.origin}, notes=(*problem.notes, *wiring.notes))
 
 
 def _require_synthetic(settings: ProblemSettings, agents: int) -> None:

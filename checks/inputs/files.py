@@ -36,10 +36,13 @@ def require_room(path: Path, size: float) -> None:
 
 
 def read_text(path: Path, kind: str) -> str:
-    """The text of a UTF-8 file, with every line ending in a line feed."""
+    """The text of a UTF-8 file, or one with a byte-order mark, with every line ending in a line feed."""
+    import webencodings
+
     with reading(path, kind):
         require_room(path, 4 * path.stat().st_size)
-        return path.read_text(encoding="utf-8-sig")
+        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def fingerprint(path: Path) -> dict[str, str]:

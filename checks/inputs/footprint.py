@@ -8,6 +8,7 @@ Design = Literal["dense", "sparse", "data"]
 """A data set is also standardized and decomposed, which takes copies of X that a synthetic problem does not."""
 
 _FLOAT = 8
+_CERTIFICATE_MATRICES = 10
 _SMALL_DIM = 2000
 """Up to here a check makes d×d matrices unasked."""
 
@@ -25,7 +26,7 @@ def problem_bytes(rows: int, dim: int, agents: int, design: Design) -> int:
         "dense": (rows + rows // 8 + 2 * rows // agents) * dim + 4 * gram,
         "data": 5 * rows * dim + 6 * gram,
     }
-    certificate = 10 * dim**2 if dim <= _SMALL_DIM else 0
+    certificate = _CERTIFICATE_MATRICES * dim**2 if dim <= _SMALL_DIM else 0
     return _FLOAT * (held[design] + certificate + 12 * agents * dim + 3 * agents * rows) + network_bytes(agents)
 
 
@@ -37,6 +38,11 @@ def table_bytes(characters: int, cells: int) -> int:
 def require_network(agents: int) -> None:
     """Refuse a network that cannot fit."""
     require_memory(network_bytes(agents), f"a network of {agents} agents", "use fewer agents")
+
+
+def require_certificate(dim: int) -> None:
+    """Refuse a certificate of τ that cannot fit."""
+    require_memory(_FLOAT * _CERTIFICATE_MATRICES * dim**2, f"a certificate at d = {dim}", "lower --certificate-dim")
 
 
 def require_problem(rows: int, dim: int, agents: int, design: Design) -> None:

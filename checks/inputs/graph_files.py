@@ -147,6 +147,16 @@ def _edge_list(path: Path, rows: list[Row]) -> GraphFile:
     graph.add_nodes_from(in_order(end for edge in edges for end in edge))
     graph.add_edges_from(map(tuple, edges))
     _require_one_spelling(path, list(graph))
+    if (
+        len(edges) > 1
+        and not header
+        and not any(map(is_number, edges[0]))
+        and all(graph.degree(end) == 1 for end in edges[0])
+    ):
+        raise InputError(
+            f"the network is not connected: node {edges[0][0]} reaches only node {edges[0][1]}. "
+            f"If row {rows[0].line} of {path} is a header, name its columns source and target"
+        )
     return _simple(path, graph, notes)
 
 

@@ -76,7 +76,10 @@ class ProblemSettings(NetworkSettings, DataSettings, ModelSettings):
         elif self.data:
             source, unused = "--data", synthetic
         else:
-            source, unused = "a synthetic problem", [*data, "regularizer"]
+            source, unused = "a synthetic problem", data
+            norm = "nuclear" if self.model.startswith("matrix") else "l1"
+            if "regularizer" in self.model_fields_set and self.regularizer != norm:
+                raise ValueError(f"--regularizer {self.regularizer} does not go with {self.model}, which uses {norm}")
         for name in unused:
             if name in self.model_fields_set and getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"--{name.replace('_', '-')} does not go with {source}")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from checks.inputs.data_files import Dataset, read_data
-from checks.inputs.files import fingerprint, some
+from checks.inputs.files import fingerprint, folded, some
 from checks.inputs.footprint import require_problem
 from checks.inputs.graph_files import in_order, node_name
 from checks.inputs.networks import Wiring, build_network
@@ -72,8 +72,7 @@ def _standardize(X: Array, y: Array, train: int, constant: NDArray[np.bool_]) ->
 def _counters(data: Dataset) -> list[str]:
     """A named index is a feature like any other, which is seldom meant."""
     X = data.X
-    if len(X) < 5:
-        return []
-    starts = np.flatnonzero(np.isin(X[0], (0, 1)) & (X[-1] == X[0] + len(X) - 1))
-    names = [data.features[column] for column in starts if (np.diff(X[:, column]) == 1).all()]
-    return [f"The feature {name} only counts the rows. If it is an index, add --ignore." for name in names]
+    spans = np.flatnonzero(X[-1] == X[0] + len(X) - 1)
+    counting = {column for column in spans if len(X) > 4 and (np.diff(X[:, column]) == 1).all()}
+    names = [name for column, name in enumerate(data.features) if column in counting or folded(name) in ("id", "index")]
+    return [f"The feature {name} looks like an index of the rows. If it is one, add --ignore." for name in names]

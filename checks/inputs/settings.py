@@ -68,13 +68,16 @@ class Settings(BaseModel):
         if problem["type"] == "extra_forbidden" and isinstance(problem["input"], dict):
             return f"unknown section [{name}]: settings stand at the top of the file, under no heading"
         if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(name.lower(), cls.model_fields, n=1)
+            close = difflib.get_close_matches(name.lower(), cls.model_fields, n=1, cutoff=0.7)
             return f"unknown setting {name!r}" + (f" (did you mean {close[0]!r}?)" if close else "")
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         reason = reason.partition(", unable to parse")[0]
         if problem["type"] == "missing":
             return f"{name.replace('_', '-')} is required"
-        return f"{name.replace('_', '-')} cannot be {problem['input']!r}: {reason}" if name else reason
+        if name and hasattr(problem["input"], "shape") and problem["input"].shape:
+            kind = type(problem["input"]).__name__
+            return f"{name} cannot be of type {kind}: pass data in memory to solvers.Problem.from_rows"
+        return f"{name.replace('_', '-')} cannot be {problem['input']!r:.100}: {reason}" if name else reason
 
     def options(self, argument: str | None = None) -> list[str]:
         """The command line that gives these settings, `argument` by position, without those on where output goes."""

@@ -60,7 +60,7 @@ def _split(options: Sequence[str]) -> dict[str, list[str]]:
         if not (values and all(values)):
             raise InputError(f"--vary needs NAME=V1,V2 with no empty value, not {option!r}")
         if name not in PointSettings.model_fields:
-            close = difflib.get_close_matches(name, PointSettings.model_fields, n=1)
+            close = difflib.get_close_matches(name, PointSettings.model_fields, n=1, cutoff=0.7)
             hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(PointSettings.model_fields)}"
             raise InputError(f"cannot vary {given!r}: {hint}")
         if name in texts:
