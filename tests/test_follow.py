@@ -118,6 +118,19 @@ def test_rounding_without_noise_is_no_violation(record):
         assert record("lemmas", "--theorem", theorem, "--noise", 0, "--dim", 5, "--iterations", 300)["violated"] == []
 
 
+def test_terms_that_cancel_are_no_violation(record):
+    # With a huge step, the proxy's identity is a difference of two terms near 10⁹.
+    model = ("--model", "subgaussian", "--covariance", "toeplitz:0.5", "--dim", 3, "--sparsity", 1, "--samples", 2)
+    options = ("--agents", 1, "--noise", 0, "--seed", 1, "--radius", 0.3, "--step", 1e9, "--iterations", 1)
+    assert record("lemmas", *model, *options)["violated"] == []
+    # With αΣ = I, one step reaches θ̂, and all that is left of Lemma 2 is the rounding of r₀² − r₀².
+    rng = np.random.default_rng(0)
+    for power in range(-30, 30, 3):
+        X, y = rng.standard_normal((2, 2, 1)), 10.0**power * rng.standard_normal((2, 2))
+        problem = Problem.from_arrays(X, y, np.full((2, 2), 0.5))
+        assert checks.follow_proof(problem, iterations=2).violated == []
+
+
 def test_bad_input(problem, refusal):
     assert "two iterates" in refusal("lemmas", "--iterations", 0)
     for extra, cause in ((THEOREMS["theorem2"], "name of its own"), ("lemma2", "a Lemma or a Theorem")):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
@@ -16,6 +17,15 @@ Side: TypeAlias = sympy.Expr | float | Callable[[Instance], Any]
 
 _TOLERANCE = 1e-9
 """The share of the two sides that is forgiven, beside what a disturbance of the instance can move."""
+
+_CANCELLATION = 1e-13
+"""The share of a side's terms that is forgiven. Terms that cancel leave rounding which no disturbance moves."""
+
+
+@cache
+def _magnitude(side: sympy.Expr) -> sympy.Expr:
+    """The side with every term counted as positive."""
+    return side.func(*map(_magnitude, side.args)) if side.is_Add or side.is_Mul else sympy.Abs(side, evaluate=False)
 
 
 def _is_function(side: Side) -> TypeGuard[Callable[[Instance], Any]]:
@@ -104,6 +114,9 @@ class Lemma:
             moved = _TOLERANCE * size
             for other in map(self.sides, instance.disturbed if rounding else ()):
                 moved = moved + np.abs(other[0] - left) + np.abs(other[1] - right)
+            for side in (self.left, self.right) if rounding else ():
+                if isinstance(side, sympy.Expr):
+                    moved = moved + _CANCELLATION * evaluate(_magnitude(side), instance)
             excess = np.abs(left - right) if self.relation == "=" else left - right
             margin = np.where(np.isinf(excess), np.sign(excess), (excess - moved) / (size + moved))
             # Sides that a disturbance can move as far as their own size say nothing.
