@@ -2,20 +2,24 @@
 
 import re
 import sys
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 import sympy
+from sympy import Expr
 
 DOCS = Path(__file__).resolve().parent
 sys.path.insert(0, str(DOCS.parent))
 
 import checks  # noqa: E402
-from bounds import formula, symbols, theorem2, theorem3  # noqa: E402
+from bounds import Condition, Lemma, Theorem, formula, symbols, theorem2, theorem3  # noqa: E402
 from bounds.catalog import FORMS  # noqa: E402
 from bounds.lemmas import LEMMAS, PROOFS, general, quantities  # noqa: E402
 from reports.markup import markdown_text  # noqa: E402
 from reports.views.errata import FAIRNESS, numbers  # noqa: E402
+
+Abbreviation = tuple[str, Expr, Expr]
 
 PAGES = [DOCS / name for name in ("theory.md", "lemmas.md", "errata.md")]
 
@@ -25,34 +29,34 @@ x = sympy.Symbol("x", nonnegative=True)
 latex = partial(formula.latex, notation=NOTATION)
 
 
-def relation(statement, rewrite=lambda side: side):
+def relation(statement: Condition | Lemma, rewrite: Callable[[Expr], Expr] = lambda side: side) -> str:
     return f"{latex(rewrite(statement.left))} {RELATIONS[statement.relation]} {latex(rewrite(statement.right))}"
 
 
-def display(*lines):
+def display(*lines: str) -> str:
     return "\n\n".join(f"```math\n{line}\n```" for line in lines)
 
 
-def table(header, rows):
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def abbreviate(expression, name, definition, constant):
+def abbreviate(expression: Expr, name: str, definition: Expr, constant: Expr) -> Expr:
     """Write `name` for a definition that is linear in `constant`, by solving for that constant."""
     value = (sympy.Symbol(name) - definition.subs(constant, 0)) / definition.diff(constant)
     rewritten = expression.subs(constant, sympy.Add(*(sympy.factor(term) for term in value.as_ordered_terms())))
     return rewritten.replace(lambda part: part.is_Add and part.has(symbols.tau_l), sympy.expand)
 
 
-def theorem(form, abbreviations, parts=()):
+def theorem(form: Theorem, abbreviations: list[Abbreviation], parts: Sequence[str] = ()) -> str:
     """The premises, the rate and the floor. `parts` are the named terms of the floor."""
 
-    def short(expression):
+    def short(expression: Expr) -> Expr:
         for each in abbreviations:
             expression = abbreviate(expression, *each)
         return expression
 
-    def condition(premise):
+    def condition(premise: Condition) -> str:
         return f"- $`{relation(premise, short if premise.name in ('zeta', 'omega') else lambda side: side)}`$"
 
     floor, lines = form.floor, [rf"\lambda = {latex(short(form.rate))}"]
@@ -64,17 +68,17 @@ def theorem(form, abbreviations, parts=()):
     return f"{premises}\n\n" + display(*lines, rf"\Delta^2 = {latex(short(floor))}")
 
 
-def theorem2_at(point, name):
+def theorem2_at(point: Expr, name: str) -> list[Abbreviation]:
     zeta, c = theorem2.zeta(point), theorem2.c(point)
     return [(rf"\zeta({name})", zeta, symbols.tau_g), (f"c({name})", c, symbols.gamma_l)]
 
 
-def theorem2_terms():
+def theorem2_terms() -> str:
     c, zeta = latex(theorem2.c(x)), latex(theorem2.zeta(x))
     return display(rf"\nu = {latex(theorem2.nu)}, \qquad c(x) = {c}, \qquad \zeta(x) = {zeta}")
 
 
-def named(lemma, side):
+def named(lemma: Lemma, side: Expr) -> Expr:
     """A side with its theorem's rates and floors, and c(ω) and ζ(ω), under their names."""
     forms = FORMS.get(lemma.name.split("-")[0], ())
     for form, mark in zip(forms, ("paper", "sharp"), strict=False):
@@ -87,29 +91,29 @@ def named(lemma, side):
     return side
 
 
-def folded(lemma):
+def folded(lemma: Lemma) -> str:
     """The inequality, with a line for each term on the left if it is too long for one."""
     line = relation(lemma, partial(named, lemma))
     if len(line) < 500:
         return line
-    terms = r" \\ + ".join(map(latex, lemma.left.as_ordered_terms()))
+    terms = r" \\ + ".join(map(latex, sympy.sympify(lemma.left).as_ordered_terms()))
     return rf"\begin{{gathered}} {terms} \\ \le {latex(named(lemma, lemma.right))} \end{{gathered}}"
 
 
-def lemmas(chosen):
+def lemmas(chosen: Iterable[Lemma]) -> str:
     entries = []
     for lemma in chosen:
         points = f"One iteration of `{lemma.method}`" if lemma.method else "Any points"
-        points = points if lemma.symbols & quantities.QUANTITIES.keys() else "Constants only"
+        points = points if (lemma.symbols or set()) & quantities.QUANTITIES.keys() else "Constants only"
         needs = markdown_text("; ".join(premise.statement for premise in lemma.premises))
         head = f"### `{lemma.name}`\n\n{markdown_text(lemma.title)}. {points}{f', given {needs}' if needs else ''}."
         entries.append(f"{head}\n\n{display(folded(lemma))}")
     return "\n\n".join(entries)
 
 
-def constants():
-    used = set().union(*(p.constants for lemma in LEMMAS.values() for p in lemma.premises))
-    used = used.union(*(lemma.symbols for lemma in LEMMAS.values()))
+def constants() -> str:
+    used = {name for lemma in LEMMAS.values() for name in lemma.symbols or ()}
+    used |= {name for lemma in LEMMAS.values() for premise in lemma.premises for name in premise.constants}
     rows = [
         (f"$`{latex(sympy.Symbol(name))}`$", f"`{name}`", markdown_text(meaning))
         for name, meaning in symbols.MEANINGS.items()
@@ -118,12 +122,12 @@ def constants():
     return table(("Symbol", "Name", "Meaning"), rows)
 
 
-def measured():
+def measured() -> str:
     rows = [(f"`{name}`", f"$`{each.notation}`$") for name, each in quantities.QUANTITIES.items()]
     return table(("Name", "Quantity"), rows)
 
 
-def errata():
+def errata() -> str:
     sections = [FAIRNESS]
     for entry in checks.check_errata().errata:
         said = {key: markdown_text(value) for key, value in entry.items() if isinstance(value, str)}
@@ -137,7 +141,7 @@ def errata():
 
 
 ZETA3 = [(r"\zeta", theorem3.zeta, symbols.tau_g)]
-BLOCKS = {
+BLOCKS: dict[str, Callable[[], str]] = {
     "constants": constants,
     "theorem2-terms": theorem2_terms,
     "theorem2": partial(theorem, theorem2.PAPER, theorem2_at(theorem2.nu, r"\nu"), ("stat", "net")),
@@ -153,7 +157,7 @@ BLOCKS = {
 }
 
 
-def current(page):
+def current(page: Path) -> str:
     """The page as it should be."""
     pattern = r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)"
     text = page.read_text(encoding="utf-8")

@@ -267,3 +267,9 @@ def test_a_run_says_what_it_read_and_did(run, tmp_path):
     shown = " ".join(shown.split())
     assert "trial.csv, response y on age, dose; features standardized, response centred" in shown
     assert "4 rows × 2 features; 2 agents with 1 to 3 rows each, by the column site" in shown
+
+
+@pytest.mark.parametrize(("age", "standardize", "noted"), [(31, False, False), (3e6, False, True), (3e6, True, False)])
+def test_mixed_units_get_a_note_unless_they_are_standardized(load, age, standardize, noted):
+    problem = load(CLEAN.replace("31", str(age)), standardize=standardize)
+    assert any("10,000-fold" in note for note in problem.notes) == noted

@@ -32,9 +32,13 @@ def real_problem(path: Path, settings: ProblemSettings) -> tuple[Problem, Wiring
     origin["test_rows"] = rows - train
 
     X, y = data.X, data.y
-    constant = X[:train].min(axis=0) == X[:train].max(axis=0)
+    least, most = X[:train].min(axis=0), X[:train].max(axis=0)
+    constant = least == most
+    magnitudes = np.maximum(most, -least)[~constant]
     if settings.standardize:
         _standardize(X, y, train, constant)
+    elif len(magnitudes) and magnitudes.max() / 1e4 > magnitudes.min():
+        notes.append("The features' sizes differ more than 10,000-fold, which slows every method. Try --standardize.")
     if constant.any():
         fate = "so set to 0" if settings.standardize else "and left as they are"
         notes.append(f"Features constant on the training rows, {fate}: {some(np.array(data.features)[constant])}.")
