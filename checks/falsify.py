@@ -22,7 +22,7 @@ class SearchSettings(Settings):
     """How a statement is put to the test."""
 
     repaired: bool = Field(False, description="For an erratum's id, take the repaired form instead of the printed.")
-    trials: int = Field(4000, ge=1, le=10**8, description="The most cases to try.")
+    trials: int = Field(10_000, ge=1, le=10**8, description="The most cases to try.")
     seed: int = Field(0, ge=0, description="Seed of the search.")
     max_agents: int = Field(5, ge=1, le=12, description="The most agents in a case.")
     max_dim: int = Field(4, ge=1, le=16, description="The most features in a case.")
