@@ -1,5 +1,7 @@
 """Turns a settings class and a function into a command, with the exit statuses that all commands share."""
 
+import atexit
+import gc
 import io
 import shlex
 import sys
@@ -52,6 +54,10 @@ class Program(click.Command):
         # A pipe on Windows, or an ASCII locale, has no θ or ρ.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # The libraries load very many lasting objects. Searching them for cycles, again and again and once more
+        # at exit, would take a third of a small job. No large array waits for that search: they are in no cycle.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
