@@ -79,19 +79,26 @@ def assess(
     parts = local_hessians(problem, whole)
     search = Search(problem.ball, certificate_dim, tighten)
 
-    # Start where τ is least: every γ but γ_g1 as large as the data can use, and a perfect network.
-    choice = _Choice(measured.geometry(problem)).updated(
+    # Start where τ is least: every γ but γ_g1 as large as the data can use and the step admits, and a perfect network.
+    geometry = measured.geometry(problem)
+    admitted = _admitted_gamma(forms[0], geometry, step)
+    gamma_g2 = admitted if admitted < whole.surely_needs("upper") else min(admitted, whole.gammas[1])
+    choice = _Choice(geometry).updated(
         {
             **exact(gamma_g1=GAMMA_G1, curvature=(1 - GAMMA_G1) * problem.covariance.mu),
             **exact(rho=0, omega=0, psi2=1, misfit=0),
-            "gamma_g2": Constant(whole.gammas[1], "certified"),
+            "gamma_g2": Constant(gamma_g2, "certified"),
             "gamma_l": Constant(max(max(part.gammas) for part in parts), "certified"),
             "eta": measured.heterogeneity(parts),
         },
         tau_g=search.bracket([Deviation(whole, "lower", GAMMA_G1)]),
         tau_l=ZERO,
     )
-    choice = _choose_global(forms[0], choice, whole, step, search)
+    if admitted < math.inf:
+        choice = _with_gamma_g2(choice, whole, gamma_g2, search)
+    choice = _settle(forms[0], choice, "tau_g", search, exact(step=step or step_limit(forms[0], choice.constants)))
+    if forms[0].conditions_on("gamma_g2") and admitted == math.inf:
+        choice = _trade_global(forms[0], choice, whole, search)
     if rounds == "auto":
         rounds = rounds_needed(forms[0], choice.constants, problem.network) or 1
     problem = problem if rounds is None else problem.with_rounds(rounds)
@@ -132,16 +139,12 @@ def rounds_needed(theorem: Theorem, constants: Constants, network: Network) -> i
     return network.fewest_rounds(lambda trial: bool(np.all(standing(measured.mixing(trial)) >= ideal)))
 
 
-def _choose_global(theorem: Theorem, start: _Choice, whole: Hessian, step: float | None, search: Search) -> _Choice:
-    """γ_g2 and τ_g. A given step takes the largest γ_g2 that it admits, and any other step is left to a trade."""
-    conditions, values = theorem.conditions_on("gamma_g2"), {**highs(start.constants), "step": step}
-    forced = bool(conditions) and step is not None and all(c.holds({**values, "gamma_g2": 0.0}) for c in conditions)
-    if forced:
-        gamma = min(start.constants["gamma_g2"].value, float(np.nan_to_num(largest("gamma_g2", conditions, values))))
-        start = _with_gamma_g2(start, whole, gamma, search)
-    steps = exact(step=step or step_limit(theorem, start.constants))
-    start = _settle(theorem, start, "tau_g", search, steps)
-    return _trade_global(theorem, start, whole, search) if conditions and not forced else start
+def _admitted_gamma(theorem: Theorem, geometry: Constants, step: float | None) -> float:
+    """The largest γ_g2 that a given step admits. Infinity leaves γ_g2 free: there is no step, or none would do."""
+    conditions, values = theorem.conditions_on("gamma_g2"), {**highs(geometry), "step": step}
+    if conditions and step is not None and all(c.holds({**values, "gamma_g2": 0.0}) for c in conditions):
+        return float(np.nan_to_num(largest("gamma_g2", conditions, values)))
+    return math.inf
 
 
 def _with_gamma_g2(start: _Choice, whole: Hessian, gamma: float, search: Search) -> _Choice:

@@ -260,3 +260,14 @@ def test_large_d_forms_no_square_matrix():
     tracemalloc.stop()
     assert (tau.basis, tau.upper) == ("estimated", np.inf)
     assert peak < 20_000**2  # A d×d matrix takes eight times this.
+
+
+@pytest.mark.parametrize("covariance", ["identity", "toeplitz:0.7"])
+@pytest.mark.parametrize("dim", [6, 12, 300])
+def test_the_cheap_gamma_is_never_above_the_one_that_needs_no_tau(covariance, dim):
+    problem = load_problem(dim=dim, samples=2, covariance=covariance)
+    values = eigvalsh(problem.X.T @ problem.X / problem.rows, problem.covariance.dense())
+    hessian = global_hessian(problem)
+    assert hessian.surely_needs("lower") <= max(1 - values[0], 0) + 1e-12
+    assert hessian.surely_needs("upper") <= max(values[-1] - 1, 0)
+    assert (hessian.surely_needs("upper") > 1) == (dim == 300)

@@ -13,6 +13,8 @@ from solvers.problem import EPSILON, Array, Covariance, Problem
 from solvers.problem.covariance import Empirical, Given, Identity, Indices
 from solvers.problem.products import images
 
+Side = Literal["lower", "upper"]
+
 _DENSE_ETA_DIM = 1000
 _BLOCK = 2**23
 
@@ -26,7 +28,7 @@ class Hessian:
     covariance: Covariance
     agent: int | None = None
     inside: "tuple[Hessian, slice] | None" = None
-    """The global Ĥ and this agent's rows in it, so that their product is not formed twice."""
+    """The global Ĥ and this agent's rows in it, whose product serves here if it has been formed."""
 
     def apply(self, rows: Array) -> Array:
         """rows·H for a (k, d) array."""
@@ -75,7 +77,7 @@ class Hessian:
     def _whitened_gram(self) -> Array:
         """XΣ⁻¹Xᵀ, a block of rows at a time, so that X is never copied."""
         sigma, (rows, dim) = self.covariance, self.X.shape
-        if self.inside and len(self.inside[0].X) < dim:
+        if self.inside and "_whitened_gram" in vars(self.inside[0]):
             whole, own = self.inside
             return whole._whitened_gram[own, own]
         height = rows if isinstance(sigma, Identity) else max(_BLOCK // dim, 1)
@@ -86,6 +88,14 @@ class Hessian:
         """The least γ₁ and γ₂ at which τ = 0."""
         least, most = self.relative_range
         return max(1 - least, 0.0), max(most - 1, 0.0)
+
+    def surely_needs(self, side: Side) -> float:
+        """A γ that is at most that of `gammas`, and costs no product of X with itself."""
+        rows, dim = self.X.shape
+        if rows >= dim:
+            return 0.0
+        # H is singular, and its trace is shared among at most `rows` eigenvalues.
+        return 1.0 if side == "lower" else float(self.diagonal.sum()) / (rows * self.covariance.L) - 1
 
     def distance(self) -> tuple[float, float]:
         """A bracket on ‖Σ − H‖₂. It is a single point unless d is large and Σ is not I."""
@@ -142,13 +152,14 @@ class Deviation:
     """A = Σ − H − γΣ on the lower side, or H − Σ − γΣ on the upper. τ is the most of vᵀAv over R(v) ≤ 1."""
 
     hessian: Hessian
-    side: Literal["lower", "upper"]
+    side: Side
     gamma: float
 
     @property
     def vanishes(self) -> bool:
         """Whether A ⪯ 0 is certain, so that τ = 0."""
-        return self.gamma >= self.hessian.gammas[self.side == "upper"]
+        hessian = self.hessian
+        return self.gamma >= hessian.surely_needs(self.side) and self.gamma >= hessian.gammas[self.side == "upper"]
 
     @property
     def rounding(self) -> float:
