@@ -40,7 +40,9 @@ def test_every_column_against_its_definition(instance):
         assert run["train_loss"] == pytest.approx(np.mean([np.sum((y - X @ row) ** 2) / 720 for row in theta]))
         assert run["distance_theta_star"] == pytest.approx(np.sum((theta - truth) ** 2) / 3)
         assert run["distance_theta_hat"] == pytest.approx(np.sum((theta - variable.value) ** 2) / 3, rel=1e-4)
-        assert run["consensus_error"] == pytest.approx(theta.var(axis=0).sum(), abs=1e-20)
+        # Each side rounds once per term, in its own order. Equal rows leave the square of their mean's rounding.
+        rounding = theta.size * np.finfo(float).eps
+        assert run["consensus_error"] == pytest.approx(theta.var(axis=0).sum(), rel=rounding, abs=rounding**2)
     assert len(result.tables()["methods"]) == 7
 
 
