@@ -160,3 +160,15 @@ def test_rounding_is_no_violation_but_a_small_true_excess_is():
     assert Lemma("zero", "", lambda s: s["error_next"], lambda s: 0).compare(noise).holds
     assert not Lemma("nan", "", lambda s: np.nan, lambda s: 1).compare(noise).holds
     assert not Lemma("infinite", "", lambda s: np.inf, lambda s: 1).compare(noise).holds
+
+
+@pytest.mark.parametrize("unit", [2.0**-10, 1, 2.0**10])
+@pytest.mark.parametrize(("coupling", "holds"), [(1e-16, True), (1e-8, False)])
+def test_rounding_in_the_hessian_is_no_violation_between_orthogonal_errors(unit, coupling, holds):
+    # With every γ and τ at 0, Lemma 3 asks that (Σ − Ĥ)₁₂ ≤ 0. Rescaling Ĥ hardly moves that entry.
+    X = unit * np.array([[[2, -2 * coupling], [0, 2], [0, 0], [0, 0]]])
+    Sigma, points = unit**2 * np.eye(2), np.array([[[2.0, 0]], [[1, 1]]])
+    case = Case(X, X[..., 0], np.ones((1, 1)), np.array([1.0, 0]), Sigma, Sigma, *points)
+    found = LEMMAS["lemma3"].compare(case.instance())
+    assert (found.left, found.right) == (coupling * unit**2, 0)
+    assert found.holds == case.meets_assumptions() == holds

@@ -128,16 +128,23 @@ class Instance(Mapping[str, Any]):
         rng = np.random.default_rng(0)
         size = np.maximum(np.abs(self.points).max(axis=(1, 2), keepdims=True), np.abs(self.theta_star).max())
         pull = np.abs(self.gradients).max()
+        # A rescaled Ĥ leaves aᵀĤb = 0 where it is, though rounding does not. So its products are also turned.
+        probes = np.random.default_rng(1).standard_normal((2, *self.gradients.shape))
+        stiffness = np.abs(self.hessian(probes)).max()
 
-        def copy(shift: float) -> Instance:
+        def copy(shift: float, turn: Array) -> Instance:
+            def hessian(stack: Array) -> Array:
+                lengths = np.abs(stack).max(axis=-1, keepdims=True)
+                return np.asarray((1 + shift) * self.hessian(stack) + shift * stiffness * lengths * turn)
+
             mixing = {name: self[name] + _JITTER / 1000 for name in ("rho", "omega")}
             return replace(
                 self,
                 points=self.points + shift * size * rng.standard_normal(self.points.shape),
                 gradients=self.gradients + shift * pull * rng.standard_normal(self.gradients.shape),
-                hessian=lambda stack: (1 + shift) * self.hessian(stack),
+                hessian=hessian,
                 deviation=self.deviation + shift / 1000 * rng.standard_normal(self.deviation.shape),
                 constants={**self.constants, **mixing},
             )
 
-        return copy(_JITTER), copy(-_JITTER)
+        return copy(_JITTER, probes[0]), copy(-_JITTER, probes[1])
