@@ -243,6 +243,17 @@ def test_a_stopped_sweep_resumes_to_the_same_table(unbroken, run, tmp_path, how,
     assert (tmp_path / "results.csv").read_bytes() == (unbroken / "results.csv").read_bytes()
 
 
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_worker_whose_sweep_is_killed_in_mid_exchange_goes_quietly(whole):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with started("checks.sweeps.workers", **pipes, text=True) as worker:
+        worker.stdout.close()
+        line = json.dumps(job.make_job(SMALL, job.fingerprint))
+        # The input stays open, as in the moment before the worker sees its end.
+        print(line if whole else line[:20], file=worker.stdin, flush=True)
+        assert worker.stderr.read() == ""
+
+
 def test_a_lost_local_worker_changes_no_row(unbroken):
     def progress(stage, done, total):
         if done == 3:

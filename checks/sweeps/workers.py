@@ -89,8 +89,11 @@ def _serve() -> None:
         os._exit(0)  # The sweep was killed, so nobody awaits the current run.
 
     threading.Thread(target=listen, daemon=True).start()
-    while True:
-        print(json.dumps(run_job(json.loads(jobs.get()))), file=answers, flush=True)
+    # Before `listen` notices a killed sweep, it can show here as a closed pipe or as half a job.
+    with suppress(BrokenPipeError, json.JSONDecodeError):
+        while True:
+            print(json.dumps(run_job(json.loads(jobs.get()))), file=answers, flush=True)
+    os._exit(0)
 
 
 if __name__ == "__main__":
