@@ -271,3 +271,13 @@ def test_the_cheap_gamma_is_never_above_the_one_that_needs_no_tau(covariance, di
     assert hessian.surely_needs("lower") <= max(1 - values[0], 0) + 1e-12
     assert hessian.surely_needs("upper") <= max(values[-1] - 1, 0)
     assert (hessian.surely_needs("upper") > 1) == (dim == 300)
+
+
+@pytest.mark.parametrize("regularizer", ["l1", "nuclear"])
+@pytest.mark.parametrize("size", [1e6, 1e8, 1e29])
+def test_a_form_beyond_single_precision_keeps_a_true_bracket(size, regularizer):
+    # Ĥ dwarfs Σ = I but has a null space. There (1, −1, 0, 0) gives ½ for ℓ1, and 1 as a matrix of rank one.
+    X = size * np.array([[[0.0, 0, 1, 1], [1, 1, 1, 1]], [[1, 1, 1, 1], [1, 1, 1, 1]]])
+    arrays = {"X": X, "y": X[..., 0], "W": np.full((2, 2), 0.5), "theta_star": np.eye(4)[0], "Sigma": np.eye(4)}
+    quick, narrowed = brackets(Problem.from_arrays(**arrays, regularizer=regularizer), "lower", 0)
+    assert (0.5 if regularizer == "l1" else 1) <= narrowed.upper <= quick.upper

@@ -63,7 +63,9 @@ def _iterates(A: Array, l1: bool) -> Iterator[tuple[Proposal, float]]:
         yield Proposal(objective(feasible), feasible), level
         if step % _BALANCE_EVERY == 0:
             # ADMM is quickest when its two halves keep a fixed proportion, whatever the size of A.
-            ratio = _BALANCE * np.linalg.norm(point - floor) / np.linalg.norm(dual)
+            # A mass below the rounding of A's entries takes nothing off them, and must grow.
+            taken = np.linalg.norm(dual)
+            ratio = _BALANCE * np.linalg.norm(point - floor) / taken if taken else np.inf
             factor = float(np.clip(ratio, 0.25, 4))
             mass, dual = mass * factor, dual * factor
 
