@@ -17,7 +17,7 @@ from bounds.estimation.witness import find_witness
 from bounds.formula import Theorem, evaluate, largest
 from bounds.prediction import STATUSES, Prediction, apply, highs, judge, lows, working_values
 from solvers.problem import Array, InputError, L1Ball, Network, NuclearBall, Problem
-from solvers.problem.arrays import positive
+from solvers.problem.arrays import bounded_step
 
 GAMMA_G1 = 0.5
 """With Σ' = Σ both theorems allow exactly this much, and a smaller γ_g1 gains nothing."""
@@ -74,7 +74,7 @@ def assess(
     if not isinstance(problem.ball, L1Ball | NuclearBall):
         raise InputError(f"the theorems cover only the ℓ1 and the nuclear norm, not a {type(problem.ball).__name__}")
     forms = FORMS[theorem]
-    step = None if step is None else positive("the step", step)
+    step = None if step is None else bounded_step(step)
     whole = global_hessian(problem)
     parts = local_hessians(problem, whole)
     search = Search(problem.ball, certificate_dim, tighten)

@@ -22,7 +22,7 @@ from solvers import InputError
 one_of = st.sampled_from
 COMMANDS = one_of(["theorem2", "theorem3", "theorem2", "theorem3", "compare", "lemmas", "plan"])
 SCALES = one_of([1.0, 1.0, 1.0, 1e-4, 1e4, 1e-12, 1e12, 1e-29, 1e29, 1e-200, 1e200])
-SIZES = one_of([1e-300, 1e-30, 1e-9, 0.01, 0.3, 1, 50, 1e9, 1e30, 1e300])
+SIZES = one_of([1e-300, 1e-30, 1e-9, 0.01, 0.3, 1, 50, 1e9, 1e30, 1e100, 1e300])
 MISTAKES = one_of(["", " ", "0", "-1", "1.5", "0,5", "nan", "inf", "1e999", "9" * 40, "true", "x:y", "é", ".", "a\nb"])
 
 RUN = {"step": SIZES, "radius": SIZES, "rounds": one_of([1, 2, 40, 10**9])}
@@ -73,6 +73,11 @@ def test_settings(name, settings):
 @given(one_of([*MODEL, *NETWORK, *RUN, "dim", "samples", "agents", "iterations", "data", "instance"]), MISTAKES)
 def test_mistyped_settings(key, value):
     ends_well("theorem2", {"dim": 3, "samples": 9, "iterations": 3, key: value})
+
+
+@pytest.mark.parametrize("name", ["theorem2", "theorem3", "lemmas"])
+def test_a_step_that_would_overflow_a_bound_is_refused(name, refusal):
+    assert "the step is 1e+300, above the limit" in refusal(name, "--step=1e300", "--iterations=0")
 
 
 @given(COMMANDS, st.integers(1, 3), st.integers(1, 6), one_of([1, 2, 4]), st.data())

@@ -17,7 +17,7 @@ from bounds.estimation.hessian import local_hessians
 from bounds.formula import FEASIBLE_START, ON_BOUNDARY
 from bounds.prediction import Prediction, Premise, Status, judge
 from solvers.problem import EPSILON, Array, InputError, L1Ball, Network, NuclearBall, Problem
-from solvers.problem.arrays import count, positive, squared_rows
+from solvers.problem.arrays import bounded_step, count, squared_rows
 from solvers.problem.network import MAX_ROUNDS
 
 CONE_DIM = 20_000
@@ -57,7 +57,7 @@ class ConeBound(Prediction):
 
 def cone_bound(problem: Problem, method: str = "dgd2", *, step: float, cone_dim: int = CONE_DIM) -> ConeBound:
     """The cone bound for "dgd2", "cta" or "atc". Above d = `cone_dim` it is skipped, at no cost."""
-    iteration, step = iteration_of(method), positive("the step", step)
+    iteration, step = iteration_of(method), bounded_step(step)
     if not isinstance(problem.ball, L1Ball | NuclearBall):
         raise InputError(f"the cone bound knows the l1 and nuclear balls, not {type(problem.ball).__name__}")
     geometry = measured.geometry(problem)

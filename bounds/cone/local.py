@@ -7,7 +7,7 @@ import numpy as np
 
 from bounds.cone.iteration import iteration_of
 from solvers.problem import Array, Problem
-from solvers.problem.arrays import finite_array, positive
+from solvers.problem.arrays import bounded_step, finite_array
 from solvers.problem.covariance import Indices
 
 FACE_SIZE = 2000
@@ -93,7 +93,7 @@ class _Face:
 
 def local_rate(problem: Problem, method: str, *, step: float, theta: Array) -> LocalRate:
     """The rate on the face of the (m, d) iterate `theta`. Only its signs, and which rows are interior, are used."""
-    iteration, step = iteration_of(method), positive("the step", step)
+    iteration, step = iteration_of(method), bounded_step(step)
     if problem.ball.name != "l1":
         return LocalRate(skipped="the nuclear ball is curved, so no face makes the iteration affine.")
     if problem.sparse:

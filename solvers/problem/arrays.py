@@ -12,6 +12,9 @@ EPSILON = float(np.finfo(np.float64).eps)
 SCALE = 1e30
 """The bounds multiply up to eight magnitudes, such as L²R², and the product must stay within float64."""
 
+_LONGEST_STEP = 1e100
+"""Far above 1/L for the smallest data that `SCALE` allows."""
+
 
 class InputError(ValueError):
     """The input cannot be used. The message names the cause."""
@@ -55,6 +58,13 @@ def positive(name: str, value: float) -> float:
     """Return `value` if it is a finite number above 0."""
     if not (isinstance(value, Real) and 0 < value < math.inf):
         raise InputError(f"{name} must be a positive finite number, not {value}")
+    return float(value)
+
+
+def bounded_step(value: float) -> float:
+    """Return `value` if it is a step that the bounds can multiply by the data without overflow."""
+    if positive("the step", value) > _LONGEST_STEP:
+        raise InputError(f"the step is {value:g}, above the limit of {_LONGEST_STEP:g}")
     return float(value)
 
 
