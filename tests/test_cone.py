@@ -74,7 +74,7 @@ def test_the_advised_rounds_are_the_fewest(record):
         ("theorem2", {"dim": 50, "samples": 2, "sparsity": 11}, None, "more non-zero entries"),
         ("theorem2", {"radius": 5}, None, "not on the boundary"),
         ("theorem2", {}, 3, "smaller --step"),
-        ("theorem2", {}, 1e200, "step is so long"),
+        ("theorem2", {}, 1e100, "step is so long"),
     ],
 )
 def test_it_says_why_it_does_not_apply(theorem, settings, step, reason):
