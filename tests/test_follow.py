@@ -118,6 +118,15 @@ def test_rounding_without_noise_is_no_violation(record):
         assert record("lemmas", "--theorem", theorem, "--noise", 0, "--dim", 5, "--iterations", 300)["violated"] == []
 
 
+def test_terms_that_each_cancel_within_are_no_violation():
+    # In a tiny ball the error is orthogonal to a far larger gradient. Two terms hold ⟨g, e'⟩, with opposite signs.
+    for power in range(6, 16):
+        for y in (0.13, 0.7, 3.1):
+            arrays = {"theta_star": [10.0**-power, 0], "Sigma": np.eye(2)}
+            problem = Problem.from_arrays([[[1, 1]]], [[y]], [[1]], **arrays)
+            assert checks.follow_proof(problem, iterations=30).violated == []
+
+
 def test_terms_that_cancel_are_no_violation(record):
     # With a huge step, the proxy's identity is a difference of two terms near 10⁹.
     model = ("--model", "subgaussian", "--covariance", "toeplitz:0.5", "--dim", 3, "--sparsity", 1, "--samples", 2)

@@ -13,7 +13,7 @@ from solvers.problem import Array, Ball, InputError, Problem
 
 Operator = Callable[[Array], Array]
 
-_JITTER = 1e-11
+JITTER = 1e-11
 """A disturbance of this relative size stands for rounding. It is far above it, and far below any real effect."""
 
 
@@ -137,7 +137,7 @@ class Instance(Mapping[str, Any]):
                 lengths = np.abs(stack).max(axis=-1, keepdims=True)
                 return np.asarray((1 + shift) * self.hessian(stack) + shift * stiffness * lengths * turn)
 
-            mixing = {name: self[name] + _JITTER / 1000 for name in ("rho", "omega")}
+            mixing = {name: self[name] + JITTER / 1000 for name in ("rho", "omega")}
             return replace(
                 self,
                 points=self.points + shift * size * rng.standard_normal(self.points.shape),
@@ -147,4 +147,4 @@ class Instance(Mapping[str, Any]):
                 constants={**self.constants, **mixing},
             )
 
-        return copy(_JITTER, probes[0]), copy(-_JITTER, probes[1])
+        return copy(JITTER, probes[0]), copy(-JITTER, probes[1])

@@ -10,7 +10,7 @@ import sympy
 
 from bounds.formula import Condition, Theorem, evaluate, names
 from bounds.lemmas import quantities as q
-from bounds.lemmas.instance import Instance
+from bounds.lemmas.instance import JITTER, Instance
 from solvers.problem import Array, InputError
 
 Side: TypeAlias = sympy.Expr | float | Callable[[Instance], Any]
@@ -26,6 +26,15 @@ _CANCELLATION = 1e-13
 def _magnitude(side: sympy.Expr) -> sympy.Expr:
     """The side with every term counted as positive."""
     return side.func(*map(_magnitude, side.args)) if side.is_Add or side.is_Mul else sympy.Abs(side, evaluate=False)
+
+
+def _terms(side: sympy.Expr, instance: Instance) -> Any:
+    """The size of a side's terms. One that cancels within, as an inner product can, shows its size when disturbed."""
+    size = evaluate(_magnitude(side), instance)
+    for term in side.args if side.is_Add else ():
+        own, *others = (evaluate(term, each) for each in (instance, *instance.disturbed))
+        size = size + sum(np.abs(other - own) for other in others) / JITTER
+    return size
 
 
 def _is_function(side: Side) -> TypeGuard[Callable[[Instance], Any]]:
@@ -116,7 +125,7 @@ class Lemma:
                 moved = moved + np.abs(other[0] - left) + np.abs(other[1] - right)
             for side in (self.left, self.right) if rounding else ():
                 if isinstance(side, sympy.Expr):
-                    moved = moved + _CANCELLATION * evaluate(_magnitude(side), instance)
+                    moved = moved + _CANCELLATION * _terms(side, instance)
             excess = np.abs(left - right) if self.relation == "=" else left - right
             margin = np.where(np.isinf(excess), np.sign(excess), (excess - moved) / (size + moved))
             # Sides that a disturbance can move as far as their own size say nothing.
