@@ -127,6 +127,15 @@ def test_terms_that_each_cancel_within_are_no_violation():
             assert checks.follow_proof(problem, iterations=30).violated == []
 
 
+@pytest.mark.parametrize("theorem", PROOFS)
+def test_responses_that_cancel_in_the_gradient_are_no_violation(theorem):
+    for power in range(6, 15):
+        for size in (1e-12, 0.3, 1e4):
+            X, y = size * np.array([[[0], [1], [-1]]]), size * np.array([[1, -1, -1]])
+            problem = Problem.from_arrays(X, y, [[1]], theta_star=[0.9 * 10.0**-power])
+            assert checks.follow_proof(problem, theorem, step=50 / size**2, iterations=30).violated == []
+
+
 def test_terms_that_cancel_are_no_violation(record):
     # With a huge step, the proxy's identity is a difference of two terms near 10⁹.
     model = ("--model", "subgaussian", "--covariance", "toeplitz:0.5", "--dim", 3, "--sparsity", 1, "--samples", 2)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bounds.estimation.measured import reference_gradients
+from bounds.estimation.measured import gradient_rounding, reference_gradients
 from bounds.lemmas.quantities import QUANTITIES
 from solvers.problem import Array, Ball, InputError, Problem
 
@@ -60,6 +60,8 @@ class Instance(Mapping[str, Any]):
     """The iteration of the first point, where these are a later part of a run."""
     start: Array | None = None
     """Θ⁰ of such a run."""
+    gradient_error: float = 0.0
+    """A bound on the rounding in a row of g, which can be far above g where the responses cancel."""
 
     @classmethod
     def of_problem(cls, problem: Problem, constants: Mapping[str, float]) -> "Instance":
@@ -75,7 +77,8 @@ class Instance(Mapping[str, Any]):
 
         known = {"kept": constants["psi2"], "epsilon": 1.0, **constants}
         g, A = reference_gradients(problem), problem.network.deviation
-        return cls(problem.ball, A, problem.theta_star, g, hessian, sigma, sigma, known, problem.theta0[None])
+        parts = (problem.ball, A, problem.theta_star, g, hessian, sigma, sigma, known, problem.theta0[None])
+        return cls(*parts, gradient_error=gradient_rounding(problem))
 
     def __getitem__(self, name: str) -> Any:
         if name not in self:
@@ -127,7 +130,8 @@ class Instance(Mapping[str, Any]):
         """Copies with everything that rounding touches moved a little. What they change is not evidence."""
         rng = np.random.default_rng(0)
         size = np.maximum(np.abs(self.points).max(axis=(1, 2), keepdims=True), np.abs(self.theta_star).max())
-        pull = np.abs(self.gradients).max()
+        # Ten times the rounding, since a random direction shows only a share of it.
+        pull = np.abs(self.gradients).max() + 10 * self.gradient_error / JITTER
         # A rescaled Ĥ leaves aᵀĤb = 0 where it is, though rounding does not. So its products are also turned.
         probes = np.random.default_rng(1).standard_normal((2, *self.gradients.shape))
         stiffness = np.abs(self.hessian(probes)).max()
