@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from hypothesis import event, given
+from hypothesis import event, example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -115,6 +115,7 @@ CELLS = one_of(
 
 
 @given(st.lists(st.lists(CELLS, min_size=1, max_size=4), max_size=6), one_of(",;\t "), st.booleans())
+@example([["#", ""], ["0"]], ",", False)
 def test_any_text_is_read_or_refused(rows, separator, as_graph):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "case.txt")

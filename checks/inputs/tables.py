@@ -104,7 +104,7 @@ def _start(rows: list[Row], response: str) -> tuple[int, bool]:
 
 def _header(cells: list[str], body: list[Row]) -> list[str]:
     names = [" ".join(cell.split()) for cell in cells]
-    if names[0] == "#" and len(names) == len(body[0].cells) + 1:  # NumPy's savetxt.
+    if names[0] == "#" and any(names[1:]) and len(names) == len(body[0].cells) + 1:  # NumPy's savetxt.
         return names[1:]
     if all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body):
         # R's write.table leaves out the cell above the row names, which are 1, 2, … or words.
