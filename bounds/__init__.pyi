@@ -1,12 +1,9 @@
 from . import symbols as symbols
-from .assessment import Assessment as Assessment
-from .bound import Bound as Bound
 from .catalog import THEOREMS as THEOREMS, assess as assess, predict as predict
 from .cone import ConeBound as ConeBound, LocalRate as LocalRate, cone_bound as cone_bound, local_rate as local_rate
-from .constants import Constant as Constant
-from .forecasts import Forecast as Forecast, forecast as forecast
+from .corollaries import Forecast as Forecast, forecast as forecast
 from .formula import Condition as Condition
 from .lemmas import Lemma as Lemma
 from .limit import LimitBound as LimitBound, limit_bound as limit_bound
-from .prediction import Prediction as Prediction, Premise as Premise
-from .theorem import Theorem as Theorem
+from .prediction import Bound as Bound, Constant as Constant, Prediction as Prediction, Premise as Premise
+from .theorem import Assessment as Assessment, Theorem as Theorem

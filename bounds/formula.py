@@ -1,7 +1,7 @@
-"""Theorems as SymPy expressions, and the numbers, thresholds and LaTeX that come from them."""
+"""Formulas as SymPy expressions, and the numbers, thresholds, LaTeX and plain text that come from them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
@@ -10,11 +10,11 @@ import numpy as np
 import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.numpy import SciPyPrinter
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
 
 from bounds import symbols
-from bounds.constants import Constant
-from solvers.methods import Method
-from solvers.problem import InputError, Problem
+from solvers.problem import InputError
 
 PREMISE_TOLERANCE = 1e-12
 """Relative rounding forgiven when the two sides of a premise are compared."""
@@ -95,47 +95,6 @@ class Condition:
         return below & (right <= left * (1 + tolerance * np.sign(left))) if self.relation == "=" else below
 
 
-@dataclass(frozen=True)
-class Statement:
-    """The formulas of a `Theorem`."""
-
-    name: str
-    title: str
-    method: str | Method
-    premises: tuple[Condition, ...]
-    rate: sympy.Expr
-    floor: sympy.Expr
-    terms: Mapping[str, sympy.Expr] = field(default_factory=dict)
-    """Named parts that reports show."""
-    remarks: tuple[Condition, ...] = ()
-    """Conditions of the paper that the proof does without. No verdict depends on them."""
-    prefactor: sympy.Expr = sympy.S.One
-    symbols: Mapping[sympy.Symbol | str, Callable[[Problem], float | Constant]] = field(default_factory=dict)
-    changing_networks: bool = field(default=False, kw_only=True)
-    """Whether it is proved for mixing steps that differ or are not symmetric, with ρ, ω and h the largest over them."""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "premises", tuple(self.premises))
-        if not all(isinstance(each, Condition) for each in (*self.premises, *self.remarks)):
-            raise InputError(f"the premises of {self.name} must be Conditions")
-        if taken := symbols.MEANINGS.keys() & set(map(str, self.symbols)):
-            raise InputError(f"{self.name} needs another name for its symbol {min(taken)!r}, which is built in")
-
-    @property
-    def constants(self) -> set[str]:
-        """The names of the constants that its verdict depends on."""
-        return names(self.rate, self.floor, self.prefactor).union(*(premise.constants for premise in self.premises))
-
-    def measure(self, problem: Problem) -> dict[str, Constant]:
-        """Its own symbols on a problem."""
-        found = {str(symbol): function(problem) for symbol, function in self.symbols.items()}
-        return {name: c if isinstance(c, Constant) else Constant(float(c), "exact") for name, c in found.items()}
-
-    def conditions_on(self, name: str) -> list[Condition]:
-        """The premises in which the constant `name` stands."""
-        return [condition for condition in self.premises if name in condition.constants]
-
-
 def largest(name: str, conditions: list[Condition], values: Mapping[str, Any]) -> float:
     """The largest value of `name` that meets conditions which only get harder as it grows; NaN if none."""
 
@@ -176,3 +135,115 @@ GRADIENT_STEP = Condition(
     1 / (symbols.L + symbols.gamma_g2 * symbols.sigma1),
     meaning="the step is short enough",
 )
+
+
+NOTATION = {
+    "step": "α",
+    "psi2": "Ψ²",
+    "agents": "m",
+    "misfit": "b",
+    "dual_gradient": "G",
+    "net_gradient": "mean(h)",
+    "net_gradient_squared": "mean(h²)",
+    "gradient_energy": "V",
+    "mu": "μ",
+    "L": "L",
+    "rho": "ρ",
+    "omega": "ω",
+    "gamma_g1": "γ_g1",
+    "gamma_g2": "γ_g2",
+    "gamma_l": "γ_ℓ",
+    "sigma1": "σ₁",
+    "tau_g": "τ_g",
+    "tau_l": "τ_ℓ",
+    "eta": "η",
+    "curvature": "λ_min(Σ − γ_g1 Σ')",
+    "comparison": "λ_max(Σ⁻¹ Σ')",
+    "w_min": "λ_min(W)",
+    "radius": "radius",
+    "reference_norm": "R(θ*)",
+    "start_norm": "max R(θᵢ⁰)",
+}
+"""Each built-in constant, in the order in which factors are written."""
+
+_RELATIONS = {"<=": "≤", "<": "<", "=": "="}
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+@dataclass(frozen=True)
+class Abbreviation:
+    """`name` stands for `value`. It is found by value/factor, since a product may have cancelled `factor`."""
+
+    name: str
+    value: sympy.Expr
+    factor: sympy.Expr = sympy.S.One
+
+
+def written(expression: sympy.Expr, abbreviations: Sequence[Abbreviation] = ()) -> str:
+    """As in "(1 − α μ/4)/(1 − α ζ)". A space is a product, and a user's symbol stands as its name."""
+    expression = sympy.sympify(expression, strict=True)
+    for each in abbreviations:
+        core = each.value / each.factor
+        if core.free_symbols <= expression.free_symbols:
+            expression = expression.subs(core, sympy.Symbol(each.name, nonnegative=True) / each.factor)
+    return str(_TextPrinter().doprint(expression))
+
+
+def written_condition(condition: Condition, abbreviations: Sequence[Abbreviation] = ()) -> str:
+    """Both sides, with the sign between them."""
+    left, right = (written(side, abbreviations) for side in (condition.left, condition.right))
+    return f"{left} {_RELATIONS[condition.relation]} {right}"
+
+
+def _place(factor: sympy.Expr) -> tuple[bool, bool, int]:
+    base = factor.as_base_exp()[0]
+    return not base.is_number, base.is_Add, [*NOTATION, str(base)].index(str(base))
+
+
+class _TextPrinter(StrPrinter):
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        return NOTATION.get(symbol.name, symbol.name)
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        return f"{float(number):.15g}"
+
+    def _print_Add(self, total: sympy.Expr, order: None = None) -> str:
+        signed = sorted(
+            (
+                f"− {self._grouped(-term)}" if term.could_extract_minus_sign() else f"+ {self._grouped(term)}"
+                for term in total.args
+            ),
+            key=lambda term: (term[0], len(term), term),
+        )
+        return " ".join(signed).removeprefix("+ ")
+
+    def _print_Mul(self, product: sympy.Expr) -> str:
+        coefficient, rest = product.as_coeff_Mul(rational=True)
+        above, below = [sympy.Integer(abs(coefficient.p))], [sympy.Integer(coefficient.q)]
+        for factor in sorted(rest.as_ordered_factors(), key=_place):
+            if factor.is_Pow and factor.exp.is_number and factor.exp.is_negative:
+                below.append(factor.base**-factor.exp)
+            else:
+                above.append(factor)
+        top, bottom = ([self._grouped(each) for each in side if each != 1] for side in (above, below))
+        divisor = f"/({' '.join(bottom)})" if len(bottom) > 1 else "".join(f"/{each}" for each in bottom)
+        return "−" * bool(coefficient < 0) + (" ".join(top) or "1") + divisor
+
+    def _print_Pow(self, power: sympy.Expr, rational: bool = False) -> str:
+        exponent, base = power.exp, self._print(power.base)
+        if exponent.is_number and exponent.is_negative:
+            return self._print_Mul(power)
+        if not (power.base.is_Atom and base.replace("_", "").isalnum() and not base.endswith("²")):
+            base = f"({base})"
+        if exponent == sympy.S.Half:
+            return f"√{base}"
+        if exponent.is_Integer:
+            return base + str(exponent).translate(_RAISED)
+        return (
+            f"{base}^{float(exponent)}"
+            if exponent.is_Rational and exponent.q == 2
+            else f"{base}^({self._print(exponent)})"
+        )
+
+    def _grouped(self, part: sympy.Expr) -> str:
+        return str(self.parenthesize(part, PRECEDENCE["Add"]))

@@ -1,15 +1,58 @@
-"""A theorem at given constants: which premises stand, and what it then promises."""
+"""What every bound speaks in: constants with their basis, judged premises, and a prediction."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
-from bounds.constants import Constants
-from bounds.formula import GRADIENT_STEP, Condition, Statement, evaluate, largest, names
-from solvers.problem import Array, InputError
+from bounds.formula import Condition, evaluate
+from solvers.methods import Method
+from solvers.problem import Array, InputError, Problem
+
+Basis = Literal["exact", "certified", "estimated", "assumed"]
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A value and its basis. A bracketed constant also has `lower` and `upper`, which may be infinite."""
+
+    value: float
+    basis: Basis
+    lower: float | None = None
+    upper: float | None = None
+
+    @classmethod
+    def between(cls, lower: float, upper: float) -> "Constant":
+        """A constant known to lie in a bracket: its certified upper end if it has one, or else its witness."""
+        if math.isinf(upper):
+            return cls(lower, "estimated", lower, upper)
+        return cls(upper, "exact" if lower == upper else "certified", lower, upper)
+
+    @property
+    def low(self) -> float:
+        """The end most favourable to a bound."""
+        return self.value if self.lower is None else self.lower
+
+    @property
+    def high(self) -> float:
+        """The end least favourable to a bound."""
+        return self.value if self.upper is None else self.upper
+
+    @property
+    def proved(self) -> bool:
+        """Whether `high` is a proved upper bound."""
+        return self.basis != "assumed" and (self.basis != "estimated" or self.upper is not None)
+
+
+Constants = Mapping[str, Constant]
+
+
+def exact(**values: float) -> dict[str, Constant]:
+    """Constants computed from the data to working precision."""
+    return {name: Constant(float(value), "exact") for name, value in values.items()}
+
 
 Status = Literal["certified", "undecided", "refuted"]
 STATUSES: tuple[Status, ...] = ("certified", "undecided", "refuted")
@@ -86,79 +129,25 @@ def judge(condition: Condition, constants: Constants) -> Premise:
     return Premise(condition.name, condition.statement, status, left, right)
 
 
-def working_values(theorem: Statement, constants: Constants) -> dict[str, float]:
-    """The safe ends if they certify every premise with a bracket in it, or else the witnesses."""
-    bracketed = {name for name, constant in constants.items() if constant.low < constant.high}
-    safe = highs(constants)
-    holds = all(math.isfinite(safe[name]) for name in bracketed & theorem.constants) and all(
-        condition.holds(safe) for condition in theorem.premises if condition.constants & bracketed
-    )
-    return safe if holds else lows(constants)
+@runtime_checkable
+class Bound(Protocol):
+    """A claim on how the error of a method falls. It is made from the problem alone, and never sees the run."""
+
+    @property
+    def name(self) -> str:
+        """Its key among a result's `bounds`."""
+
+    @property
+    def title(self) -> str:
+        """What reports call it."""
+
+    def refuses(self, problem: Problem, method: Method) -> str | None:
+        """Why it does not cover this method, norm or network, in a sentence. None if it does."""
+
+    def predict(self, problem: Problem, method: Method, step: float) -> Prediction:
+        """Its premises and its envelope, in a case that it does not refuse."""
 
 
-def apply(theorem: Statement, constants: Constants) -> Prediction:
-    """Evaluate a theorem. The rate and floor are NaN where αζ ≥ 1 leaves their formulas without meaning."""
-    values = working_values(theorem, constants)
-    rate, floor, prefactor = (
-        float(evaluate(part, values)) for part in (theorem.rate, theorem.floor, theorem.prefactor)
-    )
-    if not (rate >= 0 and floor >= 0 and prefactor >= 0):
-        rate = floor = math.nan
-    premises = _judge_all(theorem.premises, constants)
-    if all(premise.status == "certified" for premise in premises) and (
-        doubtful := _unproved(theorem, constants, values)
-    ):
-        statement = f"{', '.join(doubtful)} known on the safe side"
-        premises += (Premise("constants", statement, "undecided", math.nan, math.nan),)
-    terms = {**theorem.terms, **({} if theorem.prefactor == 1 else {"prefactor": theorem.prefactor})}
-    return Prediction(
-        theorem.name,
-        theorem.title,
-        premises,
-        rate,
-        floor,
-        {name: float(evaluate(term, values)) for name, term in terms.items()},
-        _judge_all((c for c in theorem.remarks if names(c.left, c.right) <= set(constants)), constants),
-        prefactor=prefactor,
-    )
-
-
-def step_limit(theorem: Statement, constants: Constants) -> float:
-    """The largest step that the premises certify. A theorem that has none on the step is given Theorem 2's."""
-    return largest(
-        "step", theorem.conditions_on("step") or [GRADIENT_STEP], {key: c.high for key, c in constants.items()}
-    )
-
-
-def with_thresholds(theorem: Statement, constants: Constants) -> Prediction:
-    """The prediction, with the largest admissible step, ρ, ω and τ_g among its terms, the rest held fixed."""
-    prediction = apply(theorem, constants)
-    values = working_values(theorem, constants)
-    limits = {"step_limit": step_limit(theorem, constants)} if theorem.conditions_on("step") else {}
-    for name in ("rho", "omega", "tau_g"):
-        # A premise that no value of the constant can mend puts no threshold on it.
-        conditions = [c for c in theorem.conditions_on(name) if c.holds({**values, name: 0.0})]
-        if theorem.conditions_on(name):
-            limits[f"{name}_limit"] = largest(name, conditions, values) if conditions else math.nan
-    if "omega_limit" in limits and "agents" in values:
-        limits["rho_limit"] = limits["omega_limit"] / math.sqrt(max(values["agents"] - 1, 1))
-    return replace(prediction, terms={**prediction.terms, **limits})
-
-
-def _unproved(theorem: Statement, constants: Constants, values: Mapping[str, float]) -> list[str]:
-    """The constants for which `values` may not be on the safe side of the conclusion."""
-    conclusion = (theorem.rate, theorem.floor, theorem.prefactor)
-
-    def wrong_end(name: str) -> bool:
-        # Only the upper end of a bracket is used, and for a user's symbol the lower one may be the safe one.
-        other = {**values, name: constants[name].low}
-        worse = any(evaluate(part, other) > evaluate(part, values) for part in conclusion)
-        return worse or not all(condition.holds(other) for condition in theorem.premises)
-
-    doubtful = {name for name in names(*conclusion) if not (constants[name].proved and math.isfinite(values[name]))}
-    doubtful |= {name for name in names(*conclusion) if values[name] != constants[name].high}
-    return sorted(doubtful | set(filter(wrong_end, set(map(str, theorem.symbols)) & theorem.constants)))
-
-
-def _judge_all(conditions: Iterable[Condition], constants: Constants) -> tuple[Premise, ...]:
-    return tuple(judge(condition, constants) for condition in conditions)
+def lasting(problem: Problem, steps: int) -> Problem:
+    """The problem, told how many mixing steps its run takes. That is all that a bound may know of the run."""
+    return problem if problem.network.fixed else replace(problem, network=problem.network.lasting(steps))

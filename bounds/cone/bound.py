@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
-from bounds.changing import lasting
 from bounds.cone import blocks, spectral
 from bounds.cone.iteration import iteration_mixes, iteration_of, uncovered_method
 from bounds.cone.network import coupling
@@ -18,7 +17,7 @@ from bounds.cone.witness import find_witness
 from bounds.estimation import measured
 from bounds.estimation.hessian import local_hessians
 from bounds.formula import FEASIBLE_START, ON_BOUNDARY
-from bounds.prediction import judge
+from bounds.prediction import judge, lasting
 from solvers.methods import Iteration, Method, as_method
 from solvers.problem import EPSILON, InputError, Network, Problem
 from solvers.problem.arrays import bounded_step, count, squared_rows

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from bounds.constants import Constant
 from bounds.estimation.certificate import Certificate, certify, certify_split
 from bounds.estimation.hessian import Deviation, DiagonalHessian
 from bounds.estimation.relaxation import relax
 from bounds.estimation.witness import Witness, find_witness, improve_witness
+from bounds.prediction import Constant
 from solvers.problem import Ball
 
 CERTIFICATE_DIM = 2000

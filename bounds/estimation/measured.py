@@ -4,8 +4,8 @@ from itertools import chain
 
 import numpy as np
 
-from bounds.constants import Constant, exact
 from bounds.estimation.hessian import Hessian, local_hessians
+from bounds.prediction import Constant, exact
 from solvers.problem import EPSILON, Array, Network, Problem
 from solvers.problem.arrays import squared_rows
 

@@ -1,18 +1,48 @@
 """A small instance written out in full, so that it can be built, saved and checked again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import product
+from typing import ClassVar
 
 import numpy as np
 
 from bounds.lemmas.instance import Instance
-from bounds.lemmas.repeated import RepeatedBall, weights
 from solvers.problem import Array, Ball, InputError, NuclearBall, Problem
 from solvers.problem.regularizers import BALLS
 
 EXACT_TAU_DIM = 6
 """Up to this d, the least τ for the ℓ1 norm is found by visiting every face of the ball."""
+
+
+@dataclass(frozen=True)
+class RepeatedBall(Ball):
+    """The last entry stands for `copies` equal features. It is √copies times each, which keeps Euclidean lengths."""
+
+    copies: float = field(default=1.0, kw_only=True)
+    name: ClassVar[str] = "l1"
+    entrywise: ClassVar[bool] = True
+
+    def magnitudes(self, points: Array) -> Array:
+        return np.abs(points) * weights(points.shape[-1], self.copies)
+
+    def dual(self, points: Array) -> Array:
+        return np.asarray((np.abs(points) / weights(points.shape[-1], self.copies)).max(axis=-1))
+
+    def project_rows(self, stack: Array) -> Array:
+        """Each entry falls by λ times its weight w. An entry is left with w·(its |v|/w − λ), if that is positive."""
+        w = weights(stack.shape[-1], self.copies)
+        ratios = np.abs(stack) / w
+        # Differences of ratios, since |v| − λw would lose the radius to rounding beside a large entry.
+        gaps = ratios[:, :, None] - ratios[:, None, :]
+        kept = (np.maximum(-gaps, 0) @ w**2 < self.radius) * w**2
+        left = (self.radius + (gaps * kept[:, None]).sum(axis=-1)) / kept.sum(axis=-1, keepdims=True)
+        return np.copysign(w * np.clip(left, 0, ratios), stack)
+
+
+def weights(dim: int, copies: float) -> Array:
+    """What each entry's magnitude counts for in the ℓ1 norm."""
+    return np.append(np.ones(dim - 1), copies**0.5)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,11 @@ from typing import Any, Literal, TypeAlias, TypeGuard
 import numpy as np
 import sympy
 
-from bounds.constants import Constants
-from bounds.formula import Condition, Statement, evaluate, names
+from bounds.formula import Condition, evaluate, names
 from bounds.lemmas import quantities as q
 from bounds.lemmas.instance import JITTER, Instance
+from bounds.prediction import Constants
+from bounds.statement import Statement
 from solvers.methods import Method
 from solvers.problem import Array, InputError, Problem
 

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Literal
 
 from bounds import Assessment, Bound, Theorem, theorem2
-from bounds.sources import source_of
-from bounds.wording import written, written_condition
+from bounds.catalog import source_of
+from bounds.formula import written, written_condition
 from reports.records.statement import Choices, StatedPremise, StatementRecord
 from reports.records.theorem import BoundRecord
 

@@ -8,9 +8,9 @@ import pytest
 from scipy.linalg import eigvalsh, toeplitz
 
 from bounds import assess
+from bounds.concentration import entry_bracket
 from bounds.estimation.bracket import Search
 from bounds.estimation.certificate import _ceiling, certify_split
-from bounds.estimation.entries import entry_bracket
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian
 from checks import check, load_problem
 from solvers import InputError, Problem

@@ -16,7 +16,7 @@ import checks
 import reports
 from bounds import Condition, Theorem, symbols, theorem2
 from bounds.catalog import THEOREMS
-from bounds.wording import NOTATION, written
+from bounds.formula import NOTATION, written
 from checks.core.statement import describe_statement
 from reports.document import Formulas
 from reports.markup import html_text, latex_math

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bounds import Bound, Prediction, Premise, Theorem
-from bounds.changing import unproved
-from bounds.constants import exact
 from bounds.estimation import measured
-from bounds.prediction import with_thresholds
+from bounds.prediction import exact
+from bounds.statement import unproved, with_thresholds
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, same, summarized
 from checks.core.certificates.constants import read_constants
 from checks.core.verdict import decide, escape_from

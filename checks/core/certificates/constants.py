@@ -8,11 +8,11 @@ from itertools import islice
 import numpy as np
 
 from bounds import Constant, Theorem
-from bounds.assessment import as_used
-from bounds.changing import unproved
-from bounds.constants import Constants, exact
 from bounds.estimation import measured
 from bounds.estimation.hessian import global_hessian, local_hessians
+from bounds.prediction import Constants, exact
+from bounds.statement import unproved
+from bounds.theorem import as_used
 from checks.core.certificates.claim import TOLERANCE, Claim, close, same, summarized
 from checks.core.certificates.tau import verify_tau
 from reports.records.problem import ConstantRecord

@@ -6,9 +6,9 @@ from typing import Any
 
 from bounds import Bound, Theorem
 from bounds.catalog import forms_of
-from bounds.changing import lasting
 from bounds.cone import Cone
 from bounds.limit import Limit
+from bounds.prediction import lasting
 from checks.core.certificates.claim import Claim, Row, close, same, summarized
 from checks.core.certificates.conclusions import verify_prediction, verify_theorem
 from checks.core.certificates.cone import verify_cone

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from bounds import Bound, Prediction
-from bounds.changing import lasting
+from bounds.prediction import lasting
 from checks.core.observation import Observation, observe
 from checks.core.progress import Progress
 from checks.core.verdict import decide, escape_from

@@ -7,10 +7,9 @@ from functools import partial
 from typing import Literal
 
 from bounds import Assessment, Bound, LimitBound, Prediction, Theorem, assess
-from bounds.advice import advised
-from bounds.assessment import uncovered
 from bounds.catalog import companions
 from bounds.cone.bound import CONE_DIM
+from bounds.theorem import advised, uncovered
 from checks.core.check_step import leading_forms, plain_step
 from checks.core.coefficients import describe_coefficients
 from checks.core.completion import describe_completion

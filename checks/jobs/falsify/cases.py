@@ -13,8 +13,7 @@ import numpy as np
 
 from bounds.formula import Condition, largest
 from bounds.lemmas import Case
-from bounds.lemmas.case import least_tau, mixing, relative_eigenvalues, spectra
-from bounds.lemmas.repeated import RepeatedBall
+from bounds.lemmas.case import RepeatedBall, least_tau, mixing, relative_eigenvalues, spectra
 from solvers.problem import Array
 from solvers.problem.regularizers import BALLS, NuclearBall
 

@@ -12,10 +12,10 @@ from sympy import Integer
 
 from bounds import assess
 from bounds.catalog import FORMS
-from bounds.constants import Constant, Constants, exact
-from bounds.formula import Condition, Statement, evaluate
+from bounds.formula import Condition, evaluate
 from bounds.lemmas import PROOFS, Comparison, Instance, Lemma, Proof, general
-from bounds.prediction import STATUSES, judge
+from bounds.prediction import STATUSES, Constant, Constants, exact, judge
+from bounds.statement import Statement
 from bounds.symbols import MEANINGS
 from bounds.theorem import Theorem
 from checks.core.describe import describe_problem

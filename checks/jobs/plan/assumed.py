@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from bounds import Constant, predict
-from bounds.constants import Constants
-from bounds.corollaries import OPEN_CONSTANTS
-from bounds.forecasts import Forecast, forecast
+from bounds.corollaries import OPEN_CONSTANTS, Forecast, forecast
+from bounds.prediction import Constants
 from checks.jobs.plan.needs import onset
 from checks.jobs.plan.promises import Question, promise, theorem_answers
 from reports.records.base import PremiseRecord

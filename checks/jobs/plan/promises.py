@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from bounds.assessment import rounds_needed
 from bounds.catalog import FORMS
-from bounds.constants import Constants
 from bounds.estimation.measured import mixing
-from bounds.prediction import with_thresholds
+from bounds.prediction import Constants
+from bounds.statement import with_thresholds
+from bounds.theorem import rounds_needed
 from checks.core.baseline import EXACT, MARGIN
 from checks.jobs.plan.mixing import step_rate
 from reports.records.plan import Answer, Theory

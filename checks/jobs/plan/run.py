@@ -8,9 +8,9 @@ import numpy as np
 
 from bounds import assess
 from bounds.catalog import FORMS
-from bounds.changing import stand_in
-from bounds.constants import Constants
 from bounds.estimation.measured import gradient_terms
+from bounds.prediction import Constants
+from bounds.theorem import stand_in
 from checks.core.baseline import Baseline, baseline
 from checks.core.describe import describe_constants, describe_problem
 from checks.core.goal import arrival

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 import bounds
 import checks
 import solvers
-from bounds.forecasts import forecast
+from bounds.corollaries import forecast
 from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.inputs.settings import _INPUT_FILES

@@ -7,8 +7,8 @@ from scipy import stats
 
 import bounds
 import checks
+from bounds.concentration import entry_bracket
 from bounds.corollaries import COROLLARIES
-from bounds.estimation.entries import entry_bracket
 from checks.jobs.concentration.run import interval
 
 

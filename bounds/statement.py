@@ -1,0 +1,150 @@
+"""A theorem's formulas, and what they give at given constants."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import sympy
+
+from bounds import symbols
+from bounds.formula import GRADIENT_STEP, Condition, evaluate, largest, names
+from bounds.prediction import Constant, Constants, Prediction, Premise, highs, judge, lows
+from solvers.methods import METHODS, Method
+from solvers.problem import InputError, Network, Problem
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The formulas of a `Theorem`."""
+
+    name: str
+    title: str
+    method: str | Method
+    premises: tuple[Condition, ...]
+    rate: sympy.Expr
+    floor: sympy.Expr
+    terms: Mapping[str, sympy.Expr] = field(default_factory=dict)
+    """Named parts that reports show."""
+    remarks: tuple[Condition, ...] = ()
+    """Conditions of the paper that the proof does without. No verdict depends on them."""
+    prefactor: sympy.Expr = sympy.S.One
+    symbols: Mapping[sympy.Symbol | str, Callable[[Problem], float | Constant]] = field(default_factory=dict)
+    changing_networks: bool = field(default=False, kw_only=True)
+    """Whether it is proved for mixing steps that differ or are not symmetric, with ρ, ω and h the largest over them."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "premises", tuple(self.premises))
+        if not all(isinstance(each, Condition) for each in (*self.premises, *self.remarks)):
+            raise InputError(f"the premises of {self.name} must be Conditions")
+        if taken := symbols.MEANINGS.keys() & set(map(str, self.symbols)):
+            raise InputError(f"{self.name} needs another name for its symbol {min(taken)!r}, which is built in")
+
+    @property
+    def constants(self) -> set[str]:
+        """The names of the constants that its verdict depends on."""
+        return names(self.rate, self.floor, self.prefactor).union(*(premise.constants for premise in self.premises))
+
+    def measure(self, problem: Problem) -> dict[str, Constant]:
+        """Its own symbols on a problem."""
+        found = {str(symbol): function(problem) for symbol, function in self.symbols.items()}
+        return {name: c if isinstance(c, Constant) else Constant(float(c), "exact") for name, c in found.items()}
+
+    def conditions_on(self, name: str) -> list[Condition]:
+        """The premises in which the constant `name` stands."""
+        return [condition for condition in self.premises if name in condition.constants]
+
+
+def working_values(theorem: Statement, constants: Constants) -> dict[str, float]:
+    """The safe ends if they certify every premise with a bracket in it, or else the witnesses."""
+    bracketed = {name for name, constant in constants.items() if constant.low < constant.high}
+    safe = highs(constants)
+    holds = all(math.isfinite(safe[name]) for name in bracketed & theorem.constants) and all(
+        condition.holds(safe) for condition in theorem.premises if condition.constants & bracketed
+    )
+    return safe if holds else lows(constants)
+
+
+def apply(theorem: Statement, constants: Constants) -> Prediction:
+    """Evaluate a theorem. The rate and floor are NaN where αζ ≥ 1 leaves their formulas without meaning."""
+    values = working_values(theorem, constants)
+    rate, floor, prefactor = (
+        float(evaluate(part, values)) for part in (theorem.rate, theorem.floor, theorem.prefactor)
+    )
+    if not (rate >= 0 and floor >= 0 and prefactor >= 0):
+        rate = floor = math.nan
+    premises = _judge_all(theorem.premises, constants)
+    if all(premise.status == "certified" for premise in premises) and (
+        doubtful := _unproved(theorem, constants, values)
+    ):
+        statement = f"{', '.join(doubtful)} known on the safe side"
+        premises += (Premise("constants", statement, "undecided", math.nan, math.nan),)
+    terms = {**theorem.terms, **({} if theorem.prefactor == 1 else {"prefactor": theorem.prefactor})}
+    return Prediction(
+        theorem.name,
+        theorem.title,
+        premises,
+        rate,
+        floor,
+        {name: float(evaluate(term, values)) for name, term in terms.items()},
+        _judge_all((c for c in theorem.remarks if names(c.left, c.right) <= set(constants)), constants),
+        prefactor=prefactor,
+    )
+
+
+def step_limit(theorem: Statement, constants: Constants) -> float:
+    """The largest step that the premises certify. A theorem that has none on the step is given Theorem 2's."""
+    return largest(
+        "step", theorem.conditions_on("step") or [GRADIENT_STEP], {key: c.high for key, c in constants.items()}
+    )
+
+
+def with_thresholds(theorem: Statement, constants: Constants) -> Prediction:
+    """The prediction, with the largest admissible step, ρ, ω and τ_g among its terms, the rest held fixed."""
+    prediction = apply(theorem, constants)
+    values = working_values(theorem, constants)
+    limits = {"step_limit": step_limit(theorem, constants)} if theorem.conditions_on("step") else {}
+    for name in ("rho", "omega", "tau_g"):
+        # A premise that no value of the constant can mend puts no threshold on it.
+        conditions = [c for c in theorem.conditions_on(name) if c.holds({**values, name: 0.0})]
+        if theorem.conditions_on(name):
+            limits[f"{name}_limit"] = largest(name, conditions, values) if conditions else math.nan
+    if "omega_limit" in limits and "agents" in values:
+        limits["rho_limit"] = limits["omega_limit"] / math.sqrt(max(values["agents"] - 1, 1))
+    return replace(prediction, terms={**prediction.terms, **limits})
+
+
+def _unproved(theorem: Statement, constants: Constants, values: Mapping[str, float]) -> list[str]:
+    """The constants for which `values` may not be on the safe side of the conclusion."""
+    conclusion = (theorem.rate, theorem.floor, theorem.prefactor)
+
+    def wrong_end(name: str) -> bool:
+        # Only the upper end of a bracket is used, and for a user's symbol the lower one may be the safe one.
+        other = {**values, name: constants[name].low}
+        worse = any(evaluate(part, other) > evaluate(part, values) for part in conclusion)
+        return worse or not all(condition.holds(other) for condition in theorem.premises)
+
+    doubtful = {name for name in names(*conclusion) if not (constants[name].proved and math.isfinite(values[name]))}
+    doubtful |= {name for name in names(*conclusion) if values[name] != constants[name].high}
+    return sorted(doubtful | set(filter(wrong_end, set(map(str, theorem.symbols)) & theorem.constants)))
+
+
+def _judge_all(conditions: Iterable[Condition], constants: Constants) -> tuple[Premise, ...]:
+    return tuple(judge(condition, constants) for condition in conditions)
+
+
+def horizon(theorem: Statement, network: Network) -> int | None:
+    """How many of the method's iterations use only the steps that were measured. None, if all do."""
+    if network.horizon is None or network.horizon >= (network.distinct_steps or math.inf):
+        return None
+    method = METHODS.get(theorem.method) if isinstance(theorem.method, str) else theorem.method
+    # A method that is known only by its name mixes at least once.
+    mixes = method.mixes if method else 1
+    return network.horizon // mixes if mixes else None
+
+
+def unproved(theorem: Statement, network: Network) -> Prediction | None:
+    """The theorem with its premise on W refuted, or None if it is proved for such a network."""
+    if theorem.changing_networks or not (reason := network.unfit("Its proof")):
+        return None
+    premise = Premise("network", "W is fixed and symmetric", "refuted", math.nan, math.nan)
+    return Prediction(theorem.name, theorem.title, (premise,), math.nan, math.nan, advice=(f"{reason}.",))
