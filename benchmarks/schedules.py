@@ -19,7 +19,7 @@ from checks.core.tolerance import Target
 from checks.inputs.plugins import Catalog
 from checks.jobs.plan.mixing import ample_rounds
 from checks.jobs.plan.schedule.run import Request, chosen_methods, start_search
-from checks.jobs.plan.settings import PlanSettings
+from checks.plan import PlanSettings
 from solvers import Problem
 from solvers.run import iterates
 

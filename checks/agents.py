@@ -1,8 +1,18 @@
-"""`mpiexec -n M python -m checks.agents`."""
+"""The command `agents`, and its settings."""
+
+from pydantic import Field
 
 from checks.cli import command
-from checks.jobs.agents.settings import AgentSettings
-from checks.jobs.agents.world import on_first_process
+from checks.core.world import on_first_process
+from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import CommandSettings, RunSettings
+
+
+class AgentSettings(CommandSettings, RunSettings, ProblemSettings):
+    """Everything that a run of real agents depends on."""
+
+    method: str = Field("dgd2", description="The update rule: dgd2, cta, atc, tracking, or one from a --plugin.")
+
 
 _HELP = """Do real agents, one MPI process each, give the simulated iterates?
 

@@ -6,6 +6,7 @@ import io
 import sys
 import types
 from collections.abc import Callable
+from importlib import import_module
 from operator import call
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
@@ -107,7 +108,9 @@ def command(
         # This loads NumPy, which --help must not wait for.
         from checks.delivery import run_and_deliver
 
-        failed = around(lambda: run_and_deliver(name, model.gather(given, settings_file), argument))
+        # Under `python -m`, `model` is a second copy, in __main__. The job and its workers know the module's own.
+        own = getattr(import_module(f"checks.{name}"), model.__name__)
+        failed = around(lambda: run_and_deliver(name, own.gather(given, settings_file), argument))
         context.exit(1 if failed else 0)
 
     parameters: list[click.Parameter] = [click.Argument([argument], required=False)] if argument else []

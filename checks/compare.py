@@ -1,7 +1,21 @@
-"""`python -m checks.compare`."""
+"""The command `compare`, and its settings."""
+
+from pydantic import Field
 
 from checks.cli import command
-from checks.jobs.compare.settings import CompareSettings
+from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import CommandSettings, RunSettings
+
+
+class CompareSettings(CommandSettings, RunSettings, ProblemSettings):
+    """A problem, and the methods to run on it."""
+
+    methods: str | None = Field(None, description="Some of dgd2,cta,atc,tracking,pgd and a plug-in's.  [default: all]")
+    tune: bool = Field(False, description="Give each method the step that brings it to the goal soonest.")
+    tolerance: float | None = Field(
+        None, ge=1e-9, lt=1, description="Make it the goal that every agent stays within this share of ‖θ̂‖ from θ̂."
+    )
+
 
 main = command("compare", CompareSettings, "How do the methods do on this problem?")
 

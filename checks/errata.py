@@ -1,7 +1,16 @@
-"""`python -m checks.errata`."""
+"""The command `errata`, and its settings."""
+
+from pydantic import Field
 
 from checks.cli import command
-from checks.jobs.errata.settings import ErrataSettings
+from checks.inputs.settings import CommandSettings
+
+
+class ErrataSettings(CommandSettings):
+    """Which errata to run."""
+
+    only: str | None = Field(None, description="The id of one erratum.  [default: all]")
+
 
 main = command("errata", ErrataSettings, "Which printed statements are false, and on what instance?")
 

@@ -1,7 +1,18 @@
-"""`python -m checks.report RESULT`."""
+"""The command `report`, and its settings."""
+
+from pathlib import Path
+
+from pydantic import Field
 
 from checks.cli import command
-from checks.jobs.report.settings import ReportSettings
+from checks.inputs.settings import CommandSettings
+
+
+class ReportSettings(CommandSettings):
+    """A result to open."""
+
+    result: Path | None = Field(None, description="A stored JSON file, or the folder of a report.")
+
 
 _HELP = """Render a stored result again, without running anything.
 

@@ -1,1 +1,1 @@
-"""One folder for each job: its settings, and all of its work."""
+"""The work of each command: a file, or a folder where it has several parts."""

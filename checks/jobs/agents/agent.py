@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from checks.jobs.agents.world import VECTOR, wait
+from checks.core.world import VECTOR, wait
 from solvers.methods import Method, Operators
 from solvers.problem import Array, Network, Problem
 from solvers.problem.regularizers import Ball

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 
 from bounds import assess
+from checks.agents import AgentSettings
 from checks.core.check_step import default_theorem
 from checks.core.describe import describe_problem
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
+from checks.core.world import on_each_process, on_first_process, world
 from checks.inputs.build import build_problem
 from checks.inputs.networks import build_network, is_named
 from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.jobs.agents.agent import Agent
-from checks.jobs.agents.settings import AgentSettings
 from checks.jobs.agents.shards import Sharded, can_shard, own_agent
-from checks.jobs.agents.world import on_each_process, on_first_process, world
 from reports.records.agents import AgentsRecord, AgentsRun, Process
 from reports.records.problem import ProblemRecord
 from solvers import InputError, Method, Network, solve

@@ -7,14 +7,14 @@ from itertools import islice
 
 import numpy as np
 
+from checks.agents import AgentSettings
 from checks.core.certificates.fingerprint import agents_vectors, network_vectors, summarized
 from checks.core.describe import describe_problem
+from checks.core.world import on_each_process, world
 from checks.inputs.footprint import require_problem
 from checks.inputs.networks import Wiring
 from checks.inputs.synthetic import synthetic_problem
 from checks.jobs.agents.agent import Agent
-from checks.jobs.agents.settings import AgentSettings
-from checks.jobs.agents.world import on_each_process, world
 from reports.records.problem import ProblemRecord
 from solvers import Method, Network, Problem
 from solvers.methods import Operators, mixing

@@ -11,11 +11,11 @@ from bounds.catalog import BOUNDS
 from bounds.lemmas import LEMMAS, PRINTED, PROOFS, REPAIRS, Case, Lemma
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
+from checks.falsify import FalsifySettings, SearchSettings
 from checks.inputs.plugins import Catalog, blaming
 from checks.jobs.falsify import saved
 from checks.jobs.falsify.cases import NORMS, PLAIN_NORMS, Space
 from checks.jobs.falsify.search import Search
-from checks.jobs.falsify.settings import FalsifySettings, SearchSettings
 from checks.jobs.falsify.statement import Claim, Statement
 from reports.records.falsify import CaseRecord, FalsifyRecord, SearchRecord
 from solvers import InputError, Method

@@ -12,7 +12,7 @@ from bounds.formula import evaluate
 from bounds.lemmas import LEMMAS, PRINTED, REPAIRS, Case, Instance, Lemma, quantities
 from checks.core.running import instance_for
 from checks.inputs.plugins import Catalog
-from checks.jobs.errata.run import ERRATA
+from checks.jobs.errata import ERRATA
 from solvers import InputError, Method
 
 _ALIASES = {"lemma4": "lemma4-cross", "lemma7": "lemma7-cross"}

@@ -29,8 +29,7 @@ from checks.jobs.plan.needs import measured_rounds, measured_samples
 from checks.jobs.plan.promises import DGD2, Question, theorem_answers, with_costs
 from checks.jobs.plan.radius import choose_radius
 from checks.jobs.plan.schedule.run import Request, chosen_methods, find_schedules
-from checks.jobs.plan.schedule_settings import ScheduleSettings
-from checks.jobs.plan.settings import PlanSettings
+from checks.plan import PlanSettings, ScheduleSettings
 from reports.records.plan import Answer, CrossValidation, Measured, PlanRecord, Undrawn
 from solvers import InputError, Method, Network, Problem, solve
 from solvers.problem.arrays import squared_rows

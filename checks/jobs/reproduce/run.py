@@ -8,7 +8,7 @@ from checks.core.result import Result
 from checks.inputs.plugins import Catalog
 from checks.jobs.reproduce.eyedata import eyedata
 from checks.jobs.reproduce.scaling import dimension, invariance
-from checks.jobs.reproduce.settings import ReproduceSettings
+from checks.reproduce import ReproduceSettings
 
 
 def reproduce_experiment(

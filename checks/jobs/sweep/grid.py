@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from checks.jobs.sweep.settings import PointSettings, SweepSettings
+from checks.sweep import PointSettings, SweepSettings
 from solvers import InputError
 
 MAX_RUNS = 100_000

@@ -22,7 +22,7 @@ from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.inputs.settings import _INPUT_FILES
 from checks.jobs.check.run import run_check
 from checks.jobs.sweep.details import DETAILS, details
-from checks.jobs.sweep.settings import PointSettings
+from checks.sweep import PointSettings
 from reports.records.problem import ProblemRecord
 from reports.records.schema import plain
 from reports.records.sweep import Row

@@ -18,9 +18,9 @@ from checks.jobs.sweep.cluster import on_cluster
 from checks.jobs.sweep.details import without_details
 from checks.jobs.sweep.grid import build_grid
 from checks.jobs.sweep.job import Job, failure, make_job, run_job
-from checks.jobs.sweep.settings import PointSettings, SweepSettings
 from checks.jobs.sweep.summary import exponents, summarize
 from checks.jobs.sweep.workers import on_workers
+from checks.sweep import PointSettings, SweepSettings
 from reports.records.base import InputFile
 from reports.records.sweep import Row, SweepRecord, verdicts_of
 from solvers import InputError

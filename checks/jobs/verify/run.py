@@ -17,8 +17,8 @@ from checks.inputs.settings import PluginSettings
 from checks.jobs.check.run import check
 from checks.jobs.verify.plan import verify_plan
 from checks.jobs.verify.repeat import repeat_runs
-from checks.jobs.verify.settings import VerifySettings
 from checks.jobs.verify.sources import require_plugins, stated_problem
+from checks.verify import VerifySettings
 from reports import OutputError
 from reports.records.schema import plain
 from reports.records.theorem import TheoremRecord

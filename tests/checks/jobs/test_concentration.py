@@ -9,7 +9,7 @@ import bounds
 import checks
 from bounds.concentration import entry_bracket
 from bounds.corollaries import COROLLARIES
-from checks.jobs.concentration.run import interval
+from checks.jobs.concentration import interval
 
 
 def claims(**settings):

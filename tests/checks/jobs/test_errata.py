@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import checks
-from checks.jobs.errata import run as errata
+from checks.jobs import errata
 
 # The printed form's two sides, then the repaired form's right side.
 BY_HAND = {

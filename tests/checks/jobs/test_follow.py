@@ -9,7 +9,7 @@ import checks
 import solvers
 from bounds import THEOREMS, Lemma
 from bounds.lemmas import PRINTED, PROOFS, quantities
-from checks.jobs.lemmas import run as follow
+from checks.jobs import lemmas as follow
 from reports import document
 from solvers import InputError, Problem
 

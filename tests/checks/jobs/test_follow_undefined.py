@@ -27,7 +27,7 @@ def followed(left, right, **options):
     ],
 )
 def test_a_nan_side_is_undefined_with_its_reason(monkeypatch, left, right, reason):
-    monkeypatch.setattr("checks.jobs.lemmas.run._BLOCK", 16)
+    monkeypatch.setattr("checks.jobs.lemmas._BLOCK", 16)
     result, step = followed(left, right)
     assert (step["verdict"], step["holds"], step["undefined"]) == ("undefined", None, reason)
     assert (result.violated, result.failed) == ([], False)
@@ -42,7 +42,7 @@ def test_a_later_nan_hides_no_violation():
 
 def test_the_blocks_of_a_long_run_are_freed_without_the_collector(monkeypatch):
     """The commands all but turn the collector off."""
-    monkeypatch.setattr("checks.jobs.lemmas.run._BLOCK", 20_000)
+    monkeypatch.setattr("checks.jobs.lemmas._BLOCK", 20_000)
     problem, held = checks.load_problem(dim=500, agents=2, samples=5), []
 
     def note(stage, done, total):

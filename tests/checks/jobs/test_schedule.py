@@ -18,7 +18,7 @@ from checks.jobs.plan.schedule.course import watch
 from checks.jobs.plan.schedule.face import Trap, stretch_of
 from checks.jobs.plan.schedule.prefix import moments
 from checks.jobs.plan.schedule.run import Request, chosen_methods, start_search
-from checks.jobs.plan.settings import PlanSettings
+from checks.plan import PlanSettings
 from solvers import InputError, Method, Problem, Trace
 from solvers.methods import METHODS
 

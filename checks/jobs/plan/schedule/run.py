@@ -17,7 +17,7 @@ from checks.jobs.plan.schedule.course import Course
 from checks.jobs.plan.schedule.lossy import SEARCH_SEEDS, STAY, Sampler
 from checks.jobs.plan.schedule.search import Costs, Found, Search, Space, front_of
 from checks.jobs.plan.schedule.steps import Lattice
-from checks.jobs.plan.settings import PlanSettings
+from checks.plan import PlanSettings
 from reports.records.plan import Answer
 from reports.records.schedule import Effort, Nearest, Prescribed, Schedule, Schedules
 from solvers import InputError, Method, Problem

@@ -10,12 +10,12 @@ from bounds import Forecast, forecast
 from bounds.concentration import measure_claims, problem_sizes
 from bounds.corollaries import OPEN_CONSTANTS, Claim
 from bounds.estimation.bracket import Search
+from checks.concentration import ConcentrationSettings
 from checks.core.claims import describe_inputs
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.inputs.build import load_problem
 from checks.inputs.synthetic import build_model
-from checks.jobs.concentration.settings import ConcentrationSettings
 from reports.records.concentration import ConcentrationRecord, Finding
 from solvers.problem import Array, models
 

@@ -12,11 +12,11 @@ from bounds.symbols import MEANINGS
 from checks.core.claims import describe_inputs
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
+from checks.corollaries import CorollarySettings
 from checks.inputs.build import load_problem
 from checks.inputs.model_settings import ModelSettings
 from checks.inputs.sizes import model_sizes
 from checks.jobs.check.run import check
-from checks.jobs.corollaries.settings import CorollarySettings
 from reports.records.corollaries import AssumedConstant, AssumedPremise, CorollaryRecord, Measured
 from reports.records.theorem import TheoremRecord
 

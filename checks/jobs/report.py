@@ -8,7 +8,7 @@ from checks.core.progress import Progress
 from checks.core.result import Result
 from checks.inputs.check_settings import CheckSettings
 from checks.jobs.check.run import run_check
-from checks.jobs.report.settings import ReportSettings
+from checks.report import ReportSettings
 
 
 def run_command(settings: ReportSettings, progress: Progress) -> Result:

@@ -14,7 +14,7 @@ from bounds.lemmas import LEMMAS, PRINTED, REPAIRS, Case, Instance
 from checks.core.progress import Progress
 from checks.core.result import Result
 from checks.core.running import instance_for, run
-from checks.jobs.errata.settings import ErrataSettings
+from checks.errata import ErrataSettings
 from reports.records.errata import ErrataRecord, ErratumRecord
 from solvers import InputError, L1Ball
 

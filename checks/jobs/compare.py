@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from bounds import assess
+from checks.compare import CompareSettings
 from checks.core import tuning
 from checks.core.baseline import Baseline, baseline, mean_predictor
 from checks.core.describe import describe_problem
@@ -17,7 +18,6 @@ from checks.core.result import Result
 from checks.core.tolerance import Target
 from checks.inputs.build import build_problem
 from checks.inputs.plugins import Catalog
-from checks.jobs.compare.settings import CompareSettings
 from reports.records.compare import CompareRecord, MethodRun, Optimum
 from solvers import InputError, Method, Problem, solve
 from solvers.methods import METHODS, as_method

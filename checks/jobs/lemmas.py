@@ -26,7 +26,7 @@ from checks.core.verdict import verdict_on
 from checks.inputs.build import build_problem
 from checks.inputs.footprint import require_proof
 from checks.inputs.plugins import Catalog
-from checks.jobs.lemmas.settings import LemmasSettings
+from checks.lemmas import LemmasSettings
 from reports.records.lemmas import Budget, FollowedRun, LemmasRecord, Loss, Step
 from solvers import InputError, Method, Problem, solve
 from solvers.methods import as_method

@@ -1,1 +1,0 @@
-"""How often a high-probability claim fails."""

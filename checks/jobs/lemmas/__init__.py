@@ -1,1 +1,0 @@
-"""A proof, followed along a run."""
