@@ -42,10 +42,17 @@ class Path:
         pairs = zip(self.q.tolist(), self.push.tolist(), strict=True)
         return np.array(list(accumulate(pairs, lambda r, pair: pair[0] * r + pair[1], initial=start)))
 
+    def floor(self, period: int) -> float:
+        """The top of the cycle that the envelope tends to, if the path repeats with this period. Else NaN."""
+        kept = math.exp(float(np.log(self.q[:period]).sum()))
+        if not kept < 1:
+            return math.nan
+        return float(self.distances(self.distances(0.0)[period] / (1 - kept))[:period].max()) ** 2
+
 
 @dataclass(frozen=True)
 class PathBound(ConeBound):
-    """Its q is the geometric mean of the q_t, and its floor the most that the envelope from r₀ = 0 reaches."""
+    """Its q is the geometric mean of the q_t. It has a floor only if the path holds a whole period of the network."""
 
     path: Path | None = None
     ground: "Groundwork | None" = field(default=None, repr=False, compare=False)
@@ -111,12 +118,14 @@ class Groundwork:
         push = self.step * (beta + rounding) + (1 + q + self.stiffness) * shift
         push += projection_error(self.problem, self.step)
         path = Path(q, beta, push, tuple(routes), self._blocks and self._blocks[1])
-        mean, highest = float(np.exp(np.mean(np.log(q)))), float(path.distances(0.0).max())
+        mean = float(np.exp(np.mean(np.log(q))))
+        floor = path.floor(distinct) if mean < 1 and distinct == network.distinct_steps else math.nan
         return replace(
             bound,
             premises=(*premises[:2], contraction(lower, mean, True)),
             rate=mean * mean,
-            floor=highest * highest if mean < 1 else math.nan,
+            floor=floor,
+            horizon=iterations if math.isnan(floor) else None,
             terms=terms | {"q": mean, "q_max": float(q.max()), "beta": float(beta.max())},
             path=path,
             rounds_help=bool(mean >= 1 > least(Factors.of(self.iteration, np.full((1, 2, m, m), 1 / m)))[0]),

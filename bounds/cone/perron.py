@@ -46,13 +46,16 @@ class Comparison:
     @cached_property
     def estimate(self) -> float:
         """Near the largest eigenvalue, but possibly below it: good for a search, and never a certificate."""
-        from scipy.sparse.linalg import eigsh
+        from scipy.sparse.linalg import ArpackError, eigsh
 
         if len(self.linked) > _DENSE_SIZE:
             start = np.ones(len(self.linked))
-            found = eigsh(
-                self._core, 1, which="LA", v0=start, ncv=12, tol=_LANCZOS_TOLERANCE, return_eigenvectors=False
-            )
+            try:
+                found = eigsh(
+                    self._core, 1, which="LA", v0=start, ncv=12, tol=_LANCZOS_TOLERANCE, return_eigenvectors=False
+                )
+            except ArpackError:  # It can break down on repeated eigenvalues. No eigenvalue exceeds every row's sum.
+                found = self._core @ start
         else:
             found = np.linalg.eigvalsh(self._core)
         return float(max(found.max(initial=-np.inf), self.diagonal.max()))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bounds.limit.budget import Budget, Report
+from bounds.limit.budget import Report
 from bounds.limit.curved import DENSE_SIZE, CurvedGrowth
 from bounds.limit.descent import Descent, Energy, speed
 from bounds.limit.fixed_point import FixedPoint, iteration_seconds
@@ -116,7 +116,7 @@ def limit_bound(
         raise InputError(reason)
     if not 0 <= seconds < math.inf:
         raise InputError(f"the time budget must be finite and 0 seconds or more, not {seconds}")
-    budget, quadratic = Budget(seconds, progress), Quadratic.of(problem, method.iteration, step)
+    quadratic = Quadratic.of(problem, method.iteration, step)
     found = LimitBound(Limit.name, Limit.title, _premises(0.0, math.inf), math.nan, math.nan, seconds=seconds)
     passes = 60 if problem.ball.entrywise and quadratic.dense else 600
     if (needed := passes * iteration_seconds(quadratic, problem.ball)) > seconds:
@@ -127,8 +127,6 @@ def limit_bound(
         point, parts = exact_floor(problem, method, step=step, seconds=seconds)
     except InputError as error:  # The projection on ball and box may give up.
         return _skipped(found, f"{error}.")
-    if budget.spent:
-        return _skipped(found, f"its time budget of {seconds:g} s ran out. Raise --limit-seconds.")
     found = replace(found, fixed_point=point, parts=parts)
     kind = Growth if problem.ball.entrywise else CurvedGrowth
     if math.isinf(needed := _PLANNED_STAGES * kind.seconds(quadratic)):
@@ -141,7 +139,7 @@ def limit_bound(
         return _skipped(found, f"{error}.")
     if isinstance(problem.ball, BoxedNuclearBall) and np.abs(point.theta).max() + point.residual >= problem.ball.box:
         return _skipped(found, "the box binds at the fixed point, which its envelope does not cover.")
-    return _with_envelope(found, point, problem, quadratic, kind, budget)
+    return _with_envelope(found, point, problem, quadratic, kind, progress)
 
 
 def _with_envelope(
@@ -150,7 +148,7 @@ def _with_envelope(
     problem: Problem,
     quadratic: Quadratic,
     kind: type[Growth | CurvedGrowth],
-    budget: Budget,
+    progress: Report | None,
 ) -> LimitBound:
     short, slack = quadratic.linear_part(), model_rounding(quadratic)
     lower, upper = negative_part(short, slack)
@@ -163,9 +161,9 @@ def _with_envelope(
         math.sqrt(max(distance**2 * (1 + 1e-9 + slack) - energy.keep * quadratic.curvature(away), 0.0)) + point.residual
     )
     growth = kind(short, point, problem.ball, energy.keep, slack)
-    stages = find_stages(growth, height, size, point.residual, budget) if size else []
+    stages = find_stages(growth, height, size, point.residual, progress) if size else []
     if not stages or not found.parts:
-        return replace(found, advice=(_why_open(point, size, budget),))
+        return replace(found, advice=(_why_open(point, size),))
     descent = Descent.of(stages, height, point.residual, energy)
     terms = {"mu_minus": upper, "start_distance": distance, "start_height": height}
     return replace(
@@ -196,11 +194,12 @@ def _over_budget(what: str, needed: float) -> str:
     return f"{what} would take longer than its time budget. Use --limit-seconds {math.ceil(needed)} or more."
 
 
-def _why_open(point: FixedPoint, size: float, budget: Budget) -> str:
-    if budget.spent:
-        return f"Its time budget of {budget.seconds:g} s ran out. Raise --limit-seconds."
+def _why_open(point: FixedPoint, size: float) -> str:
     if point.residual > 1e-3 * ACCURACY * size:
-        return f"No fixed point was found to working precision: the best has the residual {point.residual:.3g}."
+        return (
+            f"No fixed point was found to working precision: the best has the residual {point.residual:.3g}. "
+            "A larger --limit-seconds searches longer."
+        )
     return (
         "No closing stage was certified, so the limit may depend on the start, or be approached too slowly to tell "
         "from rounding. Equal or nearly equal columns on the support do this, and so does a radius that does not bind "

@@ -1,8 +1,7 @@
-"""How long the limit bound may work."""
+"""How much the limit bound may work."""
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 Report = Callable[[int, int], None]
 """Is told the stages done, and the most that there will be."""
@@ -11,15 +10,14 @@ OPERATIONS_PER_SECOND = 5e9
 """Work is planned at this speed, so that what is attempted does not depend on the machine."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Budget:
-    """Seconds, counted from its making."""
+    """Seconds of planned work. No clock is read, so a slow or paused process gets the same bound."""
 
     seconds: float
-    report: Report | None = None
-    began: float = field(default_factory=time.monotonic)
+    used: float = 0.0
 
     @property
     def spent(self) -> bool:
-        """Whether the time is up."""
-        return time.monotonic() - self.began > self.seconds
+        """Whether more has been used than there is."""
+        return self.used > self.seconds

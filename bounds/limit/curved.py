@@ -81,7 +81,7 @@ class CurvedGrowth:
         matrix += self._fixed
         terms = 8 * (len(matrix) + self.quadratic.rank) * EPSILON
         rounding = terms * (float(np.linalg.norm(matrix)) + agents * self.quadratic.stiffness + 2)
-        least = scipy.linalg.eigvalsh(matrix, subset_by_index=(0, 0), overwrite_a=True, check_finite=False)[0]
+        least = np.linalg.eigvalsh(matrix)[0]
         proved = (float(least) - rounding - self.slack) * (1 - BACK_OFF) - 4 * EPSILON
         q = 1 / (1 + proved) if proved > 0 else 1.0
         return Stage(weight * q, q)

@@ -76,7 +76,8 @@ class Descent:
         while True:
             share = float(np.minimum(gains, speeds / height).max())
             pieces.append((time, height, share))
-            helps = energy and math.sqrt(level) > max(time * residual, least) and height > worth
+            # Each pass lowers the height or √V by 2%, and neither is followed below `least`: so the loop ends.
+            helps = energy and math.sqrt(level) > max(time * residual, least) and height > max(worth, least)
             if share >= best and not helps:
                 times, heights, shares = np.array(pieces).T
                 return cls(times, heights, shares, residual)

@@ -81,8 +81,9 @@ def _enough(quadratic: Quadratic, theta: Array) -> float:
 
 def _fista(quadratic: Quadratic, ball: Ball, theta: Array, count: int, budget: Budget) -> Array:
     ahead, momentum, curvature = theta, 1.0, 0.0
-    mark, marked = math.inf, 0
+    mark, marked, cost = math.inf, 0, iteration_seconds(quadratic, ball)
     for iteration in range(count):
+        budget.used += cost
         if iteration % 10 == 0:
             if (residual := _residual(quadratic, ball, theta)) < mark / 2:
                 mark, marked = residual, iteration
@@ -108,6 +109,7 @@ def _by_columns(quadratic: Quadratic, ball: Ball, theta: Array, budget: Budget) 
     """Solve on a growing set of columns, so that wide data costs few passes over X."""
     chosen, solved = np.asarray(theta.any(axis=0)), False
     while not budget.spent:
+        budget.used += iteration_seconds(quadratic, ball)
         pull = np.abs(quadratic.pull(theta))
         level = (pull * (theta != 0)).max(axis=1) * (ball.norm(theta) >= ball.radius * (1 - 1e-9))
         gain = np.where(chosen, -np.inf, (pull - level[:, None]).max(axis=0))
@@ -125,6 +127,7 @@ def _on_faces(quadratic: Quadratic, ball: Ball, theta: Array, budget: Budget) ->
     for _ in range(60):
         theta = _fista(quadratic, ball, theta, count, budget)
         while not budget.spent and (stepped := _newton(quadratic, ball, theta)):
+            budget.used += 1e-3 + int(np.count_nonzero(theta)) ** 3 / 10 / OPERATIONS_PER_SECOND
             theta, blocked = stepped
             if not blocked:
                 break

@@ -1,7 +1,5 @@
 """The error of a fixed point, and its statistical and network parts."""
 
-import math
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,15 +26,10 @@ class Floor:
     """Of the farthest agent from θ̂."""
 
 
-def exact_floor(
-    problem: Problem, method: Method, *, step: float, seconds: float, timed: bool = True
-) -> tuple[FixedPoint, Floor]:
-    """One fixed point of a method whose M is symmetric, and its figures.
-
-    `seconds` sets how much work is planned. Unless it is `timed`, the clock does not cut that short.
-    """
+def exact_floor(problem: Problem, method: Method, *, step: float, seconds: float) -> tuple[FixedPoint, Floor]:
+    """One fixed point of a method whose M is symmetric, and its figures, within `seconds` of planned work."""
     assert method.iteration
-    budget, pooled = Budget(seconds, began=time.monotonic() if timed else math.inf), problem.theta_star
+    budget, pooled = Budget(seconds), problem.theta_star
     if not problem.reference:
         pooled = fixed_point(Quadratic.pooled(problem), problem.ball, pooled, budget).theta[0]
     point = fixed_point(Quadratic.of(problem, method.iteration, step), problem.ball, pooled, budget)

@@ -2,7 +2,7 @@
 
 import math
 
-from bounds.limit.budget import Budget
+from bounds.limit.budget import Report
 from bounds.limit.curved import CurvedGrowth
 from bounds.limit.descent import speed
 from bounds.limit.growth import Growth, Stage
@@ -20,7 +20,7 @@ _FINEST = 1e-8
 
 
 def find_stages(
-    growth: Growth | CurvedGrowth, height: float, size: float, residual: float, budget: Budget
+    growth: Growth | CurvedGrowth, height: float, size: float, residual: float, report: Report | None
 ) -> list[Stage]:
     """Stages by rising weight, of which the last closes; or none. `size` is the norm of the fixed point."""
     finest = max(_FINEST * size, CLOSING_MARGIN * residual)
@@ -31,9 +31,9 @@ def find_stages(
     # A stage of weight w has its full rate below the height 1/√(wλ), so no smaller weight than this is of use.
     weight = min(1 / (gain * max(height, finest) ** 2), last.weight)
     found, guess = [last], gain
-    while weight < last.weight and len(found) < MOST_STAGES and not budget.spent:
-        if budget.report:
-            budget.report(len(found), MOST_STAGES)
+    while weight < last.weight and len(found) < MOST_STAGES:
+        if report:
+            report(len(found), MOST_STAGES)
         found.append(stage := growth.stage(weight, guess))
         if 1 - stage.q >= gain - 0.01 * min(gain, max(last.q, 0.01)):
             found.remove(last)

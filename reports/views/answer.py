@@ -130,10 +130,10 @@ def _promise(bound: BoundRecord, record: TheoremRecord) -> str:
     whose = "The estimate is of" if bound.verdict == "consistent" else "The envelope bounds"
     drawn = ", for the links that this run drew" if record.problem.link_loss else ""
     empty = ", which any point within the constraint meets" if bound.floor_exceeds_diameter else ""
-    return (
-        f"{whose} the agents' mean squared distance from {target(record.problem)}{drawn}, and levels off at "
-        f"{text(bound.floor)}{empty}."
-    )
+    ending = f"levels off at {'or below ' * bool(record.problem.period)}{text(bound.floor)}{empty}"
+    if bound.floor is None:
+        ending = f"covers the run's {counted(len(bound.envelope) - 1, 'iteration')} and no later one"
+    return f"{whose} the agents' mean squared distance from {target(record.problem)}{drawn}, and {ending}."
 
 
 def _advice(row: BoundRecord) -> list[str]:

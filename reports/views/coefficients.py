@@ -11,6 +11,7 @@ from reports.document import Plot, Table
 from reports.figures import label
 from reports.markup import counted, quoted, text
 from reports.records.coefficients import CoefficientsRecord
+from reports.records.theorem import TheoremRecord
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +24,11 @@ _LABEL = 32
 _INTERCEPT = "(intercept)"
 
 
+def chosen_fit(record: TheoremRecord) -> CoefficientsRecord | None:
+    """The fit, unless its radius is the default. That one selects nothing, and keeps features of pure noise."""
+    return None if record.problem.radius_from == "default" else record.coefficients
+
+
 def coefficient_summary(fit: CoefficientsRecord | None) -> tuple[str, ...]:
     """How many features the fit keeps, and the largest disagreement with it."""
     if fit is None:
@@ -30,6 +36,12 @@ def coefficient_summary(fit: CoefficientsRecord | None) -> tuple[str, ...]:
     pooled, own = _values(fit)
     gaps = np.abs(np.nan_to_num((own - pooled) * fit.scales))
     kept = f"The centralized fit keeps {np.count_nonzero(pooled)} of {counted(len(pooled), 'feature')}."
+    if fit.agents is None:
+        needed = f": {fit.iterations_needed:,} are certified to be enough" if fit.iterations_needed else ""
+        return (
+            f"{kept} The run is not known to have come near its limit, so the agents' coefficients are not given. "
+            f"Raise --iterations{needed}.",
+        )
     if not gaps.any():
         return (f"{kept} Every agent ends the run with the same coefficients.",)
     agent, feature = np.unravel_index(gaps.argmax(), gaps.shape)
@@ -50,12 +62,13 @@ def coefficient_tables(fit: CoefficientsRecord | None) -> tuple[Table, ...]:
         "feature": [_INTERCEPT, *(fit.names[feature] for feature in kept)],
         "centralized": np.array([fit.intercept, *pooled[kept]], dtype=float),
     }
-    for (name, intercept), values in zip(fit.agent_intercepts.items(), own[:, kept], strict=True):
+    for (name, intercept), values in zip((fit.agent_intercepts or {}).items(), own[:, kept], strict=True):
         columns[f"at {name}"] = np.array([intercept, *values], dtype=float)
     left_out = len(pooled) - len(kept)
-    caption = "In the data's own units: the fit on all training rows together, and each agent's at the end of the run."
+    caption = "In the data's own units: the fit on all training rows together"
+    caption += ", and each agent's at the end of the run." if fit.agents else "."
     caption += f" Left out: {counted(left_out, 'feature')} with the coefficient 0 everywhere." if left_out else ""
-    small = len(kept) <= _ROWS and len(fit.agents) <= _AGENTS
+    small = len(kept) <= _ROWS and len(own) <= _AGENTS
     tables = [Table("coefficients", "Coefficients", pd.DataFrame(columns), small, caption=caption, names=("feature",))]
     if fit.held_out:
         rows = [(name, each.rows, each.mse, each.centralized_mse) for name, each in fit.held_out.items()]
@@ -69,7 +82,7 @@ def coefficient_tables(fit: CoefficientsRecord | None) -> tuple[Table, ...]:
 
 def coefficient_plots(fit: CoefficientsRecord | None) -> tuple[Plot, ...]:
     """The figure of where the agents disagree."""
-    if fit is None:
+    if fit is None or fit.agents is None:
         return ()
     caption = (
         "Left, the centralized coefficients. Right, on a scale of its own, how far each agent ends from them. Both are "
@@ -81,7 +94,8 @@ def coefficient_plots(fit: CoefficientsRecord | None) -> tuple[Plot, ...]:
 
 def _values(fit: CoefficientsRecord) -> tuple[Any, Any]:
     """The centralized coefficients (d,) and the agents' (m, d)."""
-    return np.array(fit.centralized, dtype=float), np.array(list(fit.agents.values()), dtype=float)
+    own = np.array(list((fit.agents or {}).values()), dtype=float)
+    return np.array(fit.centralized, dtype=float), own.reshape(-1, len(fit.names))
 
 
 def _short(name: str) -> str:
@@ -102,7 +116,7 @@ def _draw(fit: CoefficientsRecord, figure: "Figure") -> None:
     named = len(gaps) <= _NAMED
     # Each agent has its own height within a feature's band, so that equal values do not hide each other.
     shifts = np.linspace(-0.36, 0.36, len(gaps) + 2)[1:-1]
-    for name, gap, shift, marker in zip(fit.agents, gaps, shifts, cycle("os^Dv"), strict=False):
+    for name, gap, shift, marker in zip(fit.agents or (), gaps, shifts, cycle("os^Dv"), strict=False):
         style = {"marker": marker, "label": _short(name)} if named else {"marker": ".", "color": "C0", "alpha": 0.5}
         right.plot(gap[order], places + shift, linestyle="none", markersize=4.5, **style)
     for axes in (left, right):

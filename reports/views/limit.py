@@ -1,6 +1,7 @@
 """What the limit bound adds to the report of a check."""
 
 import math
+from decimal import ROUND_CEILING, Context
 
 import pandas as pd
 
@@ -21,18 +22,20 @@ def limit_sentences(record: TheoremRecord) -> list[str]:
     row, limit = limit_row(record), record.limit
     if not (row and limit and row.verdict == "verified"):
         return []
-    lies = f"lies {math.sqrt(limit.net or 0):.3g} from the centralized solution"
+    # The true limit is within `reach` of the computed point, which the stored distances are measured from.
+    reach = (row.terms["reach"] or 0) / math.sqrt(record.problem.agents)
+    lies = f"lies within {_above(math.sqrt(limit.net or 0) + reach)} of the centralized solution"
     if record.problem.reference == "theta_star":
-        lies += f" and {math.sqrt(limit.floor or 0):.3g} from the true coefficients"
+        lies += f" and within {_above(math.sqrt(limit.floor or 0) + reach)} of the true coefficients"
     count, seen = (row.iterations or {}).get(_SHARE), limit.observed_iterations.get(_SHARE)
     if count is None:
         return [f"The agents are certified to end at a limit that {lies} (root mean square over the agents)."]
-    within = float(_SHARE) * (row.terms["start_distance"] or 0) / math.sqrt(record.problem.agents)
+    within = float(_SHARE) * (row.terms["start_distance"] or 0) / math.sqrt(record.problem.agents) + reach
     took = f"The run had not come that close when it ended, after {record.run.iterations:,}."
     if seen:
         took = f"The run took {seen:,}, so the bound asks for {count / seen:.2g} times as many."
     return [
-        f"After {count:,} iterations the agents are certified to be within {within:.3g} of their limit, which {lies} "
+        f"After {count:,} iterations the agents are certified to be within {_above(within)} of their limit, which {lies} "
         f"(both in root mean square over the agents). {took}",
         "That is a statement about this one instance of data, network and step, and no statistical theorem.",
     ]
@@ -75,6 +78,11 @@ def limit_notes(record: TheoremRecord) -> list[str]:
             "below is therefore known only to be that small."
         )
     return notes
+
+
+def _above(distance: float) -> str:
+    """Three digits, rounded up, so that "within" stays true."""
+    return f"{float(Context(3, ROUND_CEILING).create_decimal(distance)):.3g}"
 
 
 def _subject(limit: LimitRecord) -> str:

@@ -10,7 +10,7 @@ from reports.problem import agents_table, problem_notes, target
 from reports.records.problem import OWN_SYMBOL, ConstantRecord
 from reports.records.theorem import BoundRecord, RunRecord, TheoremRecord
 from reports.views.answer import answer, details, opening, promises
-from reports.views.coefficients import coefficient_plots, coefficient_summary, coefficient_tables
+from reports.views.coefficients import chosen_fit, coefficient_plots, coefficient_summary, coefficient_tables
 from reports.views.completion import completed_matrices, completion_summary, completion_tables
 from reports.views.envelopes import envelopes_plot
 from reports.views.limit import limit_notes, limit_tables
@@ -36,11 +36,11 @@ _ON_TERMS = (
 def view(record: TheoremRecord) -> Document:
     """The problem and the answer, the theorem as it was checked, and predicted against observed."""
     bound, run, answered = record.bounds[record.theorem], record.run, answer(record)
-    constants = _constants(record)
+    constants, fit = _constants(record), chosen_fit(record)
     main = constants["constant"].isin(_MAIN_CONSTANTS) | (constants["meaning"] == OWN_SYMBOL)
-    fitted = [*map(_of_users, coefficient_tables(record.coefficients)), *completion_tables(record)]
-    answered += [*coefficient_summary(record.coefficients), *completion_summary(record)]
-    plots = (envelopes_plot(record), *coefficient_plots(record.coefficients))
+    fitted = [*map(_of_users, coefficient_tables(fit)), *completion_tables(record)]
+    answered += [*coefficient_summary(fit), *completion_summary(record)]
+    plots = (envelopes_plot(record), *coefficient_plots(fit))
     tables = (
         _comparison(record),
         *(_captioned(table, record) for table in limit_tables(record)),

@@ -1,6 +1,7 @@
 """The limit bound, against cvxpy, dense matrices and plain runs."""
 
 import copy
+import time
 from dataclasses import replace
 
 import cvxpy as cp
@@ -13,6 +14,8 @@ from bounds import limit_bound
 from bounds.limit.descent import Descent
 from bounds.limit.growth import APART, CAP, SPLIT, Stage
 from checks import Result, check, load_problem, verify_result
+from reports.records.theorem import TheoremRecord
+from reports.views.limit import limit_sentences
 from solvers import InputError, Problem, methods, solve
 
 WIDE = {"dim": 30, "samples": 4, "agents": 4, "sparsity": 2, "rounds": 1}
@@ -225,3 +228,23 @@ def test_an_envelope_that_cannot_fit_is_skipped_and_the_floor_stays(monkeypatch)
 def test_a_method_that_descends_no_function_is_refused():
     with pytest.raises(InputError, match="not ATC"):
         limit_bound(load_problem(), "atc", step=0.5)
+
+
+def test_the_descent_ends_where_the_start_is_near_the_limit_and_the_step_near_the_longest():
+    problem = Problem.from_rows([[1.0]], [1.0], [[1]], [1.0], radius=5, theta0=[[0.999]])
+    found = limit_bound(problem, step=2 - 1e-5)
+    assert len(found.descent.times) < 2000
+    assert found.iterations["0.01"] == pytest.approx(np.log(0.01) / np.log(1 - 1e-5), rel=0.01)
+
+
+def test_a_paused_process_gets_the_same_bound():
+    problem = load_problem(**WIDE)
+    expected = limit_bound(problem, step=STEP, seconds=1)
+    paused = limit_bound(problem, step=STEP, seconds=1, progress=lambda done, _: done == 1 and time.sleep(1.01))
+    assert (paused.stages, paused.iterations) == (expected.stages, expected.iterations)
+
+
+def test_a_printed_distance_allows_for_the_reach_of_the_limit():
+    record = check(load_problem(**WIDE), step=STEP, iterations=5, certificate_dim=0).record
+    record["bounds"]["limit"]["reach"], record["limit"]["net"] = 2.0, 0.2501**2
+    assert "within 1.26 of the centralized" in limit_sentences(TheoremRecord.model_validate(record))[0]

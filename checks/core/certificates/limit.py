@@ -24,7 +24,7 @@ def verify_limit(limit: LimitRecord | None, bound: Bound, row: Row) -> Iterator[
     """The certificate, and then the floor's parts. Those rest on no proof, and are simply computed again."""
     yield from _certificate(row, limit)
     if limit:
-        _, again = exact_floor(row.problem, row.method, step=row.run.step, seconds=limit.seconds, timed=False)
+        _, again = exact_floor(row.problem, row.method, step=row.run.step, seconds=limit.seconds)
         names, shift = ("floor", "stat", "net", "worst_agent"), _shift(row.problem)
         pairs = {name: (getattr(limit, name), getattr(again, name)) for name in names}
         claims = [Claim(f"limit: {name} is found again", *pair, _near(*pair, shift)) for name, pair in pairs.items()]

@@ -37,7 +37,12 @@ def verify_path(bound: Bound, row: Row) -> Iterator[Claim]:
         for stretch, push in zip(path.q, path.push, strict=True):
             whole.append(stretch * whole[-1] + push)
             noise.append(stretch * noise[-1] + push)
-        figures = {"q": q, "rate": q * q, "floor": max(noise) * max(noise) if q < 1 else math.nan}
+        period, floor = row.problem.network.distinct_steps, math.nan
+        if q < 1 and period and period <= len(path.q) and (kept := math.prod(path.q[:period])) < 1:
+            # Later iterations repeat the first ones, so the envelope tends to the cycle that starts here.
+            first = noise[period] / (1 - kept)
+            floor = max(noise[t] + first * math.prod(path.q[:t]) for t in range(period)) ** 2
+        figures = {"q": q, "rate": q * q, "floor": floor}
         for key, value in (figures | {"q_max": max(path.q), "beta": max(path.beta)}).items():
             found = getattr(cone, key, None)
             yield Claim(f"cone: its {key} follows from the path", found, value, close(found, value, 1e-9))

@@ -220,3 +220,11 @@ def test_theorem2_is_verified_with_the_rounds_that_it_picks(network):
     assert result.problem["rounds"] == 3 or "link_loss" in network
     assert checks.verify_result(result, problem, repeat=False).holds
     assert "Try --rounds" in " ".join(checks.check(problem, iterations=20).bounds["theorem2"]["advice"])
+
+
+@pytest.mark.parametrize("graph", ["exponential", "one-peer"])
+def test_the_floor_of_a_short_path_is_where_a_long_one_ends(graph):
+    problem = checks.load_problem(graph=graph, agents=5, rounds=1)
+    short, long = (bounds.cone_bound(problem, step=0.01, iterations=count) for count in (5, 6000))
+    assert short.floor == pytest.approx(long.envelope(1.0, 6000)[-3:].max(), rel=1e-9)
+    assert short.floor > solve(problem, step=0.01).error[-1]
