@@ -96,6 +96,11 @@ class Prediction:
         """Whether every premise is certified and the rate is below 1."""
         return self.status == "certified" and self.rate < 1
 
+    @property
+    def proved_floor(self) -> float:
+        """The floor as a claim for all time, or NaN: up to a `horizon` it is only a term of the envelope."""
+        return self.floor if self.horizon is None else math.nan
+
     def envelope(self, start: float, iterations: int) -> Array:
         """The bound on r_t² for t = 0, …, iterations, given r₀² = `start`."""
         if self.horizon is not None and iterations > self.horizon:

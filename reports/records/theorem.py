@@ -82,6 +82,8 @@ class BoundRecord(Model):
     verdict: Verdict
     rate: Number
     floor: Number
+    horizon: int | None = None
+    """The last iteration that it covers, if there is one. It then has no floor."""
     looseness: Looseness
     floor_exceeds_diameter: bool | None
     first_escape: int | None

@@ -7,6 +7,7 @@ from sklearn.linear_model import Lasso
 
 import solvers
 from checks import check, load_problem
+from checks.core.coefficients import describe_coefficients
 from reports.records.coefficients import CoefficientsRecord
 from reports.views.coefficients import coefficient_plots, coefficient_summary, coefficient_tables
 from solvers import InputError
@@ -109,8 +110,8 @@ def test_each_agents_coefficients_predict_the_files_own_rows(standardize, own_ro
     frame = trial()
     dealt = {} if own_rows else {"agent_column": None, "ignore": "site", "agents": 3}
     problem = load_problem(data=frame, train_rows=60, penalty=0.05, standardize=standardize, **TRIAL | dealt)
-    result = check(problem, iterations=4, limit_seconds=0)
-    fit, last = result.coefficients, solvers.solve(problem, "dgd2", step=result.run["step"], iterations=4).theta
+    last = solvers.solve(problem, "dgd2", step=1e-4, iterations=4).theta
+    fit = describe_coefficients(problem, last).model_dump()
     test = frame[60:]
     features = coded(test, "arm")[fit["names"]].astype(float)
     pooled = features @ fit["centralized"] + fit["intercept"]
@@ -158,3 +159,18 @@ def test_disagreement_is_measured_per_standard_deviation():
     (plot,) = coefficient_plots(FIT)
     plot.draw(figure := Figure())
     assert [line.get_xdata().tolist() for line in figure.axes[1].lines[:2]] == [[-2.5, 0, 0], [0, 1, 0]]
+
+
+def test_the_agents_have_coefficients_only_once_the_run_is_near_its_limit():
+    problem = load_problem(data=trial(), penalty=0.05, train_rows=60, **TRIAL)
+    early = check(problem, step=0.1, iterations=5)
+    fit, needed = early.coefficients, early.coefficients["iterations_needed"]
+    assert (fit["agents"], fit["agent_intercepts"], fit["held_out"]["Bern"]["mse"]) == (None, None, None)
+    assert list(early.tables()["coefficients"].columns) == ["feature", "centralized"]
+    assert f"{needed:,}" in coefficient_summary(CoefficientsRecord(**fit))[0]
+    enough, ended = (check(problem, step=0.1, iterations=count).coefficients for count in (needed, None))
+    assert enough["agents"]["Bern"] == pytest.approx(ended["agents"]["Bern"], rel=1e-3)
+
+
+def test_the_default_radius_gets_no_table_of_coefficients():
+    assert "coefficients" not in check(load_problem(data=trial(), **TRIAL), iterations=1).tables()

@@ -38,7 +38,7 @@ def _verify(bound: str, row: Row, again: Prediction, tolerance: float) -> Iterat
     def follows(name: str, found: float | None, value: float | None) -> Claim:
         return Claim(f"{bound}: the {name} follows from the constants", found, value, close(found, value, tolerance))
 
-    yield from (follows("rate", stored.rate, again.rate), follows("floor", stored.floor, again.floor))
+    yield from (follows("rate", stored.rate, again.rate), follows("floor", stored.floor, again.proved_floor))
     yield from summarized(
         f"{bound}: the premises, terms, thresholds and envelope follow",
         [

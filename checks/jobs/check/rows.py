@@ -1,5 +1,6 @@
 """A result's entries for one run, and for one bound against it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,14 +8,18 @@ import numpy as np
 
 from bounds import Bound, Prediction
 from bounds.prediction import lasting
+from checks.core.coefficients import describe_coefficients
 from checks.core.observation import Observation, observe
 from checks.core.progress import Progress
 from checks.core.verdict import decide, escape_from
+from reports.records.coefficients import CoefficientsRecord
+from reports.records.limit import LimitRecord
 from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, Looseness, RunRecord
 from solvers import InputError, Method, Problem, Trace, solve
 
 _NO_FLOOR = 1e-9
+_NEAR = "0.0001"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +62,7 @@ class Run:
 
     def judge(self, prediction: Prediction, left_at: int | None = None) -> BoundRecord:
         """The verdict on a prediction, and how loose it is. `left_at` is an escape that the error need not show."""
-        rate, floor, seen, error = prediction.rate, prediction.floor, self.seen, self.trace.error
+        rate, floor, seen, error = prediction.rate, prediction.proved_floor, self.seen, self.trace.error
         if taken := BoundRecord.model_fields.keys() & prediction.terms.keys():
             raise InputError(f"{prediction.name} needs another name for its term {min(taken)!r}, which is taken")
         envelope = np.asarray(prediction.envelope(float(error[0]), self.trace.iterations), dtype=float)
@@ -80,6 +85,7 @@ class Run:
             verdict=decide(prediction, escape is not None),
             rate=rate,
             floor=floor,
+            horizon=prediction.horizon,
             looseness=looseness,
             floor_exceeds_diameter=None if np.isnan(floor) else bool(floor > (2 * radius) ** 2),
             first_escape=escape,
@@ -89,6 +95,15 @@ class Run:
             advice=prediction.advice,
             **plain({**prediction.terms, **prediction.evidence()}),
         )
+
+
+def coefficients_of(run: Run, limit: LimitRecord | None, rows: Iterable[BoundRecord]) -> CoefficientsRecord | None:
+    """A result's `coefficients`. A certified limit decides whether the run is finished, and else its status does."""
+    finished = run.trace.status in ("converged", "stationary")
+    if limit and limit.reached:
+        finished = limit.observed_iterations.get(_NEAR) is not None
+    needed = next((row.iterations.get(_NEAR) for row in rows if row.iterations), None)
+    return describe_coefficients(run.problem, run.trace.theta, finished, needed)
 
 
 def refusal(bound: Bound, reason: str) -> BoundRecord:

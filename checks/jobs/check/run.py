@@ -11,7 +11,6 @@ from bounds.catalog import companions
 from bounds.cone.bound import CONE_DIM
 from bounds.theorem import advised, uncovered
 from checks.core.check_step import leading_forms, plain_step
-from checks.core.coefficients import describe_coefficients
 from checks.core.completion import describe_completion
 from checks.core.describe import describe_constants, describe_problem
 from checks.core.progress import Progress, silent
@@ -24,7 +23,7 @@ from checks.inputs.footprint import require_cone
 from checks.inputs.plugins import Catalog
 from checks.jobs.check.late import late_contraction
 from checks.jobs.check.limit import follow_limit
-from checks.jobs.check.rows import Run, refusal
+from checks.jobs.check.rows import Run, coefficients_of, refusal
 from reports.records.limit import LimitRecord
 from reports.records.theorem import BoundRecord, TheoremRecord
 from solvers import InputError, Method, Problem
@@ -150,7 +149,7 @@ def check(
         choices=describe_choices(leading, step, rounds),
         completion=describe_completion(problem, run.trace.theta),
         run=run.record(),
-        coefficients=describe_coefficients(problem, run.trace.theta),
+        coefficients=coefficients_of(run, limits[0] if limits else None, rows.values()),
     )
     return Result.holding(record, failed=any(each.verdict == "violated" for each in rows.values()))
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from checks.core.certificates.claim import TOLERANCE, Claim, close, same, summarized
-from checks.core.coefficients import describe_coefficients
 from checks.core.completion import describe_completion
-from checks.jobs.check.rows import Run
+from checks.jobs.check.rows import Run, coefficients_of
 from reports.records.coefficients import CoefficientsRecord
 from reports.records.completion import CompletionRecord, Factors
 from reports.records.theorem import TheoremRecord
@@ -24,7 +23,7 @@ def verify_estimates(record: TheoremRecord, run: Run, steady: bool) -> Iterator[
         largest = float(problem.ball.dual(problem.y @ problem.X)) / problem.rows
         yield Claim("the penalty is the radius's", penalty, found, close(penalty, found, 0, 2 * TOLERANCE * largest))
     if record.coefficients:
-        claims = _coefficients(record.coefficients, describe_coefficients(problem, theta), steady)
+        claims = _coefficients(record.coefficients, coefficients_of(run, record.limit, record.bounds.values()), steady)
         yield from summarized("the coefficients and their held-out errors are found again", [*claims])
     if record.completion:
         claims = _completion(record.completion, describe_completion(problem, theta), steady)
@@ -40,7 +39,7 @@ def _near(name: str, stored: Any, again: Any, absolute: Any) -> Claim:
 
 def _coefficients(stored: CoefficientsRecord, again: CoefficientsRecord | None, steady: bool) -> Iterator[Claim]:
     def labels(each: CoefficientsRecord) -> Any:
-        return each.names, [*each.agents], [(name, part.rows) for name, part in each.held_out.items()]
+        return each.names, [*(each.agents or ())], [(name, part.rows) for name, part in each.held_out.items()]
 
     fits = again is not None and labels(stored) == labels(again)
     yield Claim("the coefficients are for the data's features, agents and test rows", True, fits, fits)
@@ -53,7 +52,9 @@ def _coefficients(stored: CoefficientsRecord, again: CoefficientsRecord | None, 
     yield _near("each feature's scale", stored.scales, scales, 0.0)
     yield _near("each centralized coefficient", stored.centralized, again.centralized, each)
     yield _near("the centralized intercept", stored.intercept, again.intercept, least)
-    for name in again.agents if steady else ():
+    if not (steady and again.agents and stored.agents and again.agent_intercepts and stored.agent_intercepts):
+        return
+    for name in again.agents:
         yield _near(f"each coefficient of agent {name}", stored.agents[name], again.agents[name], each)
         yield _near(
             f"the intercept of agent {name}", stored.agent_intercepts[name], again.agent_intercepts[name], least

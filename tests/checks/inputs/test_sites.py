@@ -42,7 +42,7 @@ def test_columns_are_matched_by_name_and_levels_are_pooled(sites, given):
     sites()
     problem = load_problem(data=given, **AS_READ)
     assert (read(problem), problem.offsets) == ((X, Y), (0, 3, 5))
-    result = checks.check(problem, iterations=1)
+    result = checks.check(problem, iterations=None)
     assert result.coefficients["names"] == ["age", "arm=none", "arm=old", "smoker"]
     assert list(result.coefficients["agents"]) == result.problem["holders"] == ["Bern", "Lund"]
     assert [file["name"] for file in result.problem["data_files"]] == ["Bern.csv", "Lund.csv"]

@@ -228,3 +228,10 @@ def test_the_floor_of_a_short_path_is_where_a_long_one_ends(graph):
     short, long = (bounds.cone_bound(problem, step=0.01, iterations=count) for count in (5, 6000))
     assert short.floor == pytest.approx(long.envelope(1.0, 6000)[-3:].max(), rel=1e-9)
     assert short.floor > solve(problem, step=0.01).error[-1]
+
+
+def test_no_bound_has_a_floor_while_later_steps_are_unknown():
+    result = checks.check(checks.load_problem(**SMALL, link_loss=0.1), rounds="auto", iterations=7)
+    verified = [row for row in result.bounds.values() if row["verdict"] == "verified"]
+    assert len(verified) >= 2
+    assert {(row["floor"], row["horizon"], row["looseness"]["floor"]) for row in verified} == {(None, 7, None)}
