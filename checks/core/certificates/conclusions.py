@@ -1,13 +1,14 @@
 """Checks that a bound's premises, envelope and verdict follow from what it rests on."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bounds import Bound, Prediction, Premise, Theorem
 from bounds.estimation import measured
 from bounds.prediction import exact
-from bounds.statement import unproved, with_thresholds
+from bounds.statement import horizon, unproved, with_thresholds
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, same, summarized
 from checks.core.certificates.constants import read_constants
 from checks.core.verdict import decide, escape_from
@@ -22,7 +23,8 @@ def verify_theorem(theorem: Theorem, row: Row) -> Iterator[Claim]:
     # The premises on these are far finer than the comparison of the constants.
     fine = {name: geometry[name] for name in ("radius", "reference_norm", "start_norm")}
     constants = read_constants(row.constants) | fine | exact(step=row.run.step) | own
-    return _verify(theorem.name, row, with_thresholds(theorem, constants), TOLERANCE if own else 1e-9)
+    again = replace(with_thresholds(theorem, constants), horizon=horizon(theorem, row.problem.network))
+    return _verify(theorem.name, row, again, TOLERANCE if own else 1e-9)
 
 
 def verify_prediction(bound: Bound, row: Row) -> Iterator[Claim]:
