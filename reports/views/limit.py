@@ -35,8 +35,8 @@ def limit_sentences(record: TheoremRecord) -> list[str]:
     if seen:
         took = f"The run took {seen:,}, so the bound asks for {count / seen:.2g} times as many."
     return [
-        f"After {count:,} iterations the agents are certified to be within {_above(within)} of their limit, which {lies} "
-        f"(both in root mean square over the agents). {took}",
+        f"After {count:,} iterations the agents are certified to be within {_above(within)} of their limit, "
+        f"which {lies} (both in root mean square over the agents). {took}",
         "That is a statement about this one instance of data, network and step, and no statistical theorem.",
     ]
 
