@@ -1,17 +1,22 @@
 """A command's result: one JSON record, from which every table and figure is made."""
 
+import hashlib
+import os
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
 
 import reports
 from checks.inputs.plugins import Plugin
 from reports.pages import notebook_html
 from reports.records.base import Stored
-from reports.records.schema import dump, parse, plain
+from reports.records.schema import dump, parse
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,12 +35,7 @@ class Result:
     @classmethod
     def holding(cls, model: Stored, failed: bool = False) -> "Result":
         """A new result, from the model of its kind."""
-        return cls(dump(model) | {"versions": _versions()}, failed)
-
-    @classmethod
-    def of(cls, kind: str, content: Mapping[str, Any], failed: bool = False) -> "Result":
-        """A new result, from the keys of its JSON."""
-        return cls(plain({"format": reports.FORMAT, "kind": kind, **content, "versions": _versions()}), failed)
+        return cls(dump(model) | {"versions": versions()}, failed)
 
     @classmethod
     def load(cls, path: str | Path) -> "Result":
@@ -88,11 +88,25 @@ class Result:
         reports.write(self.record, Path(folder))
 
 
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
+def versions() -> dict[str, str]:
+    """Those of the libraries, and a hash of the source and the kind of machine."""
+    found = {"python": platform.python_version()}
     for name in ("dgd2", "numpy", "scipy", "sympy"):
         try:
-            versions[name] = metadata.version(name)
+            found[name] = metadata.version(name)
         except metadata.PackageNotFoundError:
-            versions[name] = "not installed"
-    return versions
+            found[name] = "not installed"
+    # Results of one build agree to the last digit, so `verify` excuses no difference between them.
+    threads = [os.cpu_count(), *(os.environ.get(f"{name}_NUM_THREADS") for name in ("OMP", "OPENBLAS", "MKL", "NUMBA"))]
+    machine = [platform.system(), platform.machine(), np.show_config(mode="dicts").get("SIMD Extensions"), threads]
+    return found | {"build": hashlib.sha256(repr([code_digest(), machine]).encode()).hexdigest()[:12]}
+
+
+@cache
+def code_digest() -> str:
+    """Identifies the code that computes a result. A version number would miss an edit to a clone."""
+    root = Path(__file__).parents[2]
+    files = [file for name in ("bounds", "checks", "solvers") for file in (root / name).rglob("*.py")]
+    sources = [file.read_text(encoding="utf-8") for file in sorted(files, key=Path.as_posix)]
+    versions = [metadata.version(name) for name in ("numpy", "scipy", "sympy")]
+    return hashlib.sha256("\0".join([*versions, *sources]).encode()).hexdigest()

@@ -34,6 +34,8 @@ class Stored(Model):
     command: str | None = None
     options: dict[str, JsonValue] | None = None
     """The settings that were given to the command."""
+    arguments: dict[str, JsonValue] = {}
+    """The keywords of the Python call that makes it from its problem, with which `verify` makes it again."""
     plugins: list[InputFile] = []
 
 

@@ -1,7 +1,9 @@
 """From JSON to the model of its kind, and back."""
 
 import math
+import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -20,7 +22,7 @@ def parse(record: Record) -> Stored:
         raise OutputError(f"this release cannot render a result of kind {record['kind']!r}")
     model: type[Stored] = import_module(f"reports.records.{record['kind']}").RECORD
     try:
-        return model.model_validate(record)
+        return model.model_validate(_migrated(record))
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
@@ -30,6 +32,26 @@ def parse(record: Record) -> Stored:
             else f"{place or 'it'} has the wrong form ({first['msg']})"
         )
         raise OutputError(f"the result is damaged: {reason}") from error
+
+
+def _migrated(record: Record) -> Record:
+    """The one migration: keys that earlier results lack, worked out from those that they have."""
+    new = dict(record)
+    with suppress(AttributeError, LookupError, TypeError, ValueError):  # The schema then says what is damaged.
+        if "options" not in record and (words := shlex.split(record.get("command") or ""))[:1] == ["dgd2"]:
+            new["options"] = dict(map(_option, filter(lambda word: word.startswith("--"), words)))
+        if record["kind"] == "theorem":
+            run, choices = record["run"], record.get("choices") or {"step_given": True, "rounds": None}
+            new["run"] = {"label": {"dgd2": "DGD²", "cta": "DGD-CTA"}.get(run["method"], run["method"]), **run}
+            if "arguments" not in record and "options" not in new:
+                step, rounds = run["step"] if choices["step_given"] else None, choices["rounds"] and "auto"
+                new["arguments"] = {"step": step, "rounds": rounds, "iterations": len(run["error"]) - 1}
+    return new
+
+
+def _option(word: str) -> tuple[str, str | bool]:
+    flag, valued, value = word.removeprefix("--").partition("=")
+    return flag.removeprefix("no-").replace("-", "_"), value if valued else not flag.startswith("no-")
 
 
 def dump(model: Stored) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from checks.inputs.data_settings import Frames
 from checks.inputs.networks import Wiring, build_network
 from checks.inputs.plugins import Catalog
 from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.settings import CommandSettings
 from checks.inputs.sizes import model_sizes
 from checks.jobs.plan.assumed import assumed_answers, corollary_answer
 from checks.jobs.plan.needs import measured_rounds, measured_samples
@@ -86,12 +87,15 @@ def _run(
     catalog = Catalog.of(settings.plugin)
     request = Request(settings, chosen_methods(catalog, methods))
     if problem is not None:
-        return Result.holding(_measured(problem, request, progress)).made_with(catalog.plugins)
-    if request.methods.items() <= catalog.methods.items():
-        request = replace(request, options=_options(settings))
-    progress("Building the problem", 0, None)
-    source = _from_a_file if settings.data or settings.instance else _from_a_model
-    return Result.holding(source(request, progress)).made_with(catalog.plugins)
+        plan = _measured(problem, request, progress)
+    else:
+        if request.methods.items() <= catalog.methods.items():
+            request = replace(request, options=_options(settings))
+        progress("Building the problem", 0, None)
+        plan = (_from_a_file if settings.data or settings.instance else _from_a_model)(request, progress)
+    own = settings.model_fields_set - {*ProblemSettings.model_fields, *CommandSettings.model_fields} | {"rounds"}
+    arguments = settings.model_dump(include=own) | ({"methods": list(request.methods)} if methods else {})
+    return Result.holding(plan.model_copy(update={"arguments": arguments})).made_with(catalog.plugins)
 
 
 def _options(settings: PlanSettings) -> list[str] | None:

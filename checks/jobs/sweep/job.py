@@ -6,17 +6,13 @@ import math
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-import bounds
-import checks
-import solvers
 from bounds.corollaries import forecast
+from checks.core.result import code_digest
 from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.inputs.settings import _INPUT_FILES
@@ -51,15 +47,6 @@ class Job:
 def digest(value: Any) -> str:
     """The SHA-256 of a JSON value."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
-
-
-@cache
-def code_digest() -> str:
-    """Identifies the code that computes a row. A version number would miss an edit to a clone."""
-    folders = [Path(package.__path__[0]) for package in (bounds, checks, solvers)]
-    files = [file for folder in folders for file in sorted(folder.rglob("*.py"), key=Path.as_posix)]
-    versions = [metadata.version(name) for name in ("numpy", "scipy", "sympy")]
-    return digest([versions, [file.read_text(encoding="utf-8") for file in files]])
 
 
 def make_job(given: Mapping[str, Any], identify: Callable[[Path], dict[str, str]], plugins: tuple[Plugin, ...]) -> Job:
