@@ -1,5 +1,5 @@
 from .errors import InputError as InputError
-from .methods import Method as Method, Operators as Operators
+from .methods import Method as Method
 from .problem import (
     BoxedNuclearBall as BoxedNuclearBall,
     L1Ball as L1Ball,
@@ -7,4 +7,7 @@ from .problem import (
     NuclearBall as NuclearBall,
     Problem as Problem,
 )
+from .problem.losses import Logistic as Logistic, Loss as Loss, Squared as Squared
+from .problem.regularizers import L1Penalty as L1Penalty, NuclearPenalty as NuclearPenalty, Penalty as Penalty
+from .program import Operators as Operators
 from .run import Trace as Trace, solve as solve

@@ -1,85 +1,61 @@
-"""The update rules. Each yields Θ¹, Θ², … from Θ⁰, where row i of Θ is agent i's θᵢ."""
+"""The methods. Each map gives the next stacks from the last, where row i of a stack is agent i's."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any
 
 import numpy as np
 
 from solvers.errors import InputError, fault
 from solvers.problem import Array, Network
 from solvers.problem.arrays import count
+from solvers.program import Operators, Program, trace
 
 
-@dataclass(frozen=True)
-class Operators:
-    """All that a method may do with a stack of iterates."""
-
-    mix: Callable[[Array], Array]
-    """Θ ↦ WΘ, at the cost of K gossip rounds. On a network that changes, each call has the next step's W."""
-    gradient: Callable[[Array], Array]
-    """∇Lᵢ at row i."""
-    project: Callable[[Array], Array]
-    """Π on each row."""
-
-
-def mixing(network: Network) -> Callable[[Array], Array]:
-    """`Operators.mix` for one run, from round 0."""
-    steps = network.steps()
-    return lambda stack: next(steps) @ stack
-
-
-def dgd2(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
+def dgd2(ops: Operators, step: float, theta: Array) -> Array:
     """Z = WΘ; Θ⁺ = Π(W(Z − α∇(Z)))."""
-    while True:
-        mixed = ops.mix(theta)
-        theta = ops.project(ops.mix(mixed - step * ops.gradient(mixed)))
-        yield theta
+    mixed = ops.mix(theta)
+    return ops.project(ops.mix(mixed - step * ops.gradient(mixed)))
 
 
-def cta(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
+def cta(ops: Operators, step: float, theta: Array) -> Array:
     """Θ⁺ = Π(WΘ − α∇(Θ))."""
-    while True:
-        theta = ops.project(ops.mix(theta) - step * ops.gradient(theta))
-        yield theta
+    return ops.project(ops.mix(theta) - step * ops.gradient(theta))
 
 
-def atc(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
+def atc(ops: Operators, step: float, theta: Array) -> Array:
     """Θ⁺ = Π(W(Θ − α∇(Θ)))."""
-    while True:
-        theta = ops.project(ops.mix(theta - step * ops.gradient(theta)))
-        yield theta
+    return ops.project(ops.mix(theta - step * ops.gradient(theta)))
 
 
-def tracking(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
-    """Z = WΘ; Y⁺ = W(Y + ∇(Z) − ∇(Z_prev)); Θ⁺ = Π(Z − αY⁺), where Y and ∇(Z_prev) start at 0."""
-    tracked = gradient = np.zeros_like(theta)
-    while True:
-        mixed = ops.mix(theta)
-        gradient, previous = ops.gradient(mixed), gradient
-        tracked = ops.mix(tracked + gradient - previous)
-        theta = ops.project(mixed - step * tracked)
-        yield theta
+def tracking(ops: Operators, step: float, theta: Array, correction: Array) -> tuple[Array, Array]:
+    """Z = WΘ; Y⁺ = W(Y + ∇(Z) − ∇(Z_prev)); Θ⁺ = Π(Z − αY⁺). The `correction` is Y − ∇(Z_prev)."""
+    mixed = ops.mix(theta)
+    gradient = ops.gradient(mixed)
+    tracked = ops.mix(correction + gradient)
+    return ops.project(mixed - step * tracked), tracked - gradient
 
 
-def pgd(ops: Operators, theta: Array, step: float) -> Iterator[Array]:
-    """θ⁺ = Π(θ − α mean ∇Lᵢ(θ)) from the mean start, with θ repeated in every row."""
-    point = theta.mean(axis=0, keepdims=True)
-    while True:
-        gradient = ops.gradient(np.broadcast_to(point, theta.shape)).mean(axis=0)
-        point = ops.project(point - step * gradient)
-        yield np.repeat(point, len(theta), axis=0)
+def pgd(ops: Operators, step: float, theta: Array) -> Array:
+    """θ⁺ = Π(θ − α mean ∇Lᵢ(θ)) from the mean start, with θ in every row."""
+    point = ops.average(theta)
+    return ops.project(point - step * ops.average(ops.gradient(point)))
 
 
-@dataclass(frozen=True)
-class Iteration:
-    """Θ⁺ = Π(after·(beside·Z − α∇(Z))) with Z = before·Θ. A factor is W where its flag is set, and else I.
+class Scheme(Enum):
+    """The programs of the shape Θ⁺ = Π(after·(beside·Z − α∇(Z))) with Z = before·Θ, each factor being W or I.
 
     Before its projection the error is then Me − α·after·g, with M = after·(beside − αH)·before.
     """
 
-    before: bool
-    beside: bool
-    after: bool
+    DGD2 = trace(dgd2), "DGD²", ("before", "after")
+    CTA = trace(cta), "DGD-CTA", ("beside",)
+    ATC = trace(atc), "ATC", ("after",)
+
+    def __init__(self, program: Program, label: str, mixed: tuple[str, ...]) -> None:
+        self.program, self.label, self.mixes = program, label, program.count("mix")
+        self.before, self.beside, self.after = (factor in mixed for factor in ("before", "beside", "after"))
 
     @property
     def symmetric(self) -> bool:
@@ -88,8 +64,8 @@ class Iteration:
 
     @property
     def sandwich(self) -> bool:
-        """Whether M = W(I − αH)W, as in DGD²."""
-        return self.before and self.after and not self.beside
+        """Whether M = W(I − αH)W."""
+        return self.before and self.after
 
     def factors(self, network: Network) -> tuple[Array, Array, Array]:
         """The m×m matrices before, beside and after."""
@@ -99,39 +75,98 @@ class Iteration:
 
 @dataclass(frozen=True)
 class Method:
-    """An update rule. `update(ops, theta, step)` yields Θ¹, Θ², … for ever, and mixes `mixes` times for each."""
+    """An update rule. Make one with `from_map`, which lets it be compiled and lets bounds be proved about it.
+
+    `Method(label, update)` takes a generator `update(ops, theta, step)` that yields Θ¹, Θ², … for ever. That may
+    do anything, so it is only run and watched: no bound is derived from its form.
+    """
 
     label: str
     update: Callable[[Operators, Array, float], Iterator[Array]]
-    mixes: int
-    iteration: Iteration | None = None
-    """Its form, if it is a plain DGD method. The bounds that need no theorem of their own rest on this."""
-    name: str = field(default="", compare=False)
+    mixes: int | None = None
+    """The mixing steps of an iteration. They are counted as they are made, and a figure that disagrees is refused."""
+    name: str = field(default="", compare=False, kw_only=True)
     """Its key in a result. By default that is its key in a catalog, or else its label."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.label, str) and callable(self.update)):
             raise InputError("a Method takes a label, then an update function")
-        count("mixes", self.mixes, least=0)
+        if self.mixes is not None:
+            count("mixes", self.mixes, least=0)
+        if self.program:
+            self._require_declared(made := self.program.count("mix"), 1)
+            vars(self)["mixes"] = made
+
+    @classmethod
+    def from_map(cls, label: str, advance: Callable[..., Any], *, name: str = "") -> "Method":
+        """A method from one iteration, which is traced once. Its program is what runs, and what bounds read.
+
+        Parameters
+        ----------
+        label
+            What reports call it.
+        advance
+            `advance(ops, step, theta, ...)` returns the next θ, and the next value of any further stack. Those
+            start at 0. It may add stacks, scale them by a formula in the step, and call the `Operators`.
+        name
+            Its key in a result.
+
+        Examples
+        --------
+        >>> def advance(ops, step, theta):
+        ...     return ops.project(ops.mix(ops.mix(theta - step * ops.gradient(theta))))
+        >>> Method.from_map("Mix twice", advance).mixes
+        2
+        """
+        return cls(label, trace(advance), name=name)
+
+    @property
+    def program(self) -> Program | None:
+        """What was traced, or None for a generator."""
+        return self.update if type(self.update) is Program else None
+
+    @property
+    def scheme(self) -> Scheme | None:
+        """DGD², CTA or ATC, if its program is one of theirs."""
+        return next((scheme for scheme in Scheme if scheme.program == self.program), None)
+
+    @property
+    def centralized(self) -> bool:
+        """Whether it takes exact averages, or is known never to mix."""
+        return self.mixes == 0 or bool(self.program and self.program.count("average"))
 
     def iterates(self, ops: Operators, theta: Array, step: float) -> Iterator[Array]:
         """Those of `update`, checked. They are copies, since a user's rule may change its arrays in place."""
-        following = self.update(ops, theta.copy(), step)
+        made = 0
+
+        def mix(stack: Array) -> Array:
+            nonlocal made
+            made += 1
+            return ops.mix(stack)
+
+        following = self.update(replace(ops, mix=mix), theta.copy(), step)
         if not isinstance(following, Iterator):
             raise fault(self.update, f"the update of {self.label} must yield its iterates, not return one")
-        for stack in following:
+        for done, stack in enumerate(following, 1):
             if not (isinstance(stack, np.ndarray) and stack.shape == theta.shape and stack.dtype.kind == "f"):
                 raise fault(self.update, f"{self.label} must yield real arrays of shape {theta.shape}")
+            self._require_declared(made, done)
             yield np.array(stack, dtype=np.float64)
         raise fault(self.update, f"{self.label} stopped yielding iterates; it must go on for ever")
 
+    def _require_declared(self, made: int, iterations: int) -> None:
+        if self.mixes is not None and made != self.mixes * iterations:
+            raise fault(
+                self.update,
+                f"{self.label} declares mixes={self.mixes}, but has mixed {made} times by iteration {iterations}. "
+                "Leave mixes out: they are counted",
+            )
+
 
 METHODS = {
-    "dgd2": Method("DGD²", dgd2, 2, Iteration(before=True, beside=False, after=True)),
-    "cta": Method("DGD-CTA", cta, 1, Iteration(before=False, beside=True, after=False)),
-    "atc": Method("ATC", atc, 1, Iteration(before=False, beside=False, after=True)),
-    "tracking": Method("Gradient tracking", tracking, 2),
-    "pgd": Method("Projected gradient", pgd, 0),
+    **{scheme.name.lower(): Method(scheme.label, scheme.program) for scheme in Scheme},
+    "tracking": Method.from_map("Gradient tracking", tracking),
+    "pgd": Method.from_map("Projected gradient", pgd),
 }
 
 

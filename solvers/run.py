@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,7 @@ from solvers.kernels.paths import plain_iterations, plain_operators, stretches
 from solvers.kernels.stretch import Stretch
 from solvers.memory import require_memory
 from solvers.methods import Method, as_method
+from solvers.mixer import Mixer
 from solvers.problem import Array, InputError, Problem
 from solvers.problem.arrays import count, positive, squared_rows
 
@@ -42,6 +43,12 @@ class Trace:
     """`oscillating` calls for a smaller step, `out-of-iterations` for a longer run.
 
     `stationary` occurs only on a network that changes: the error has stopped drifting, and keeps a spread."""
+    mixes: Array = field(default_factory=lambda: np.zeros(1))
+    """The mixing steps that were counted up to t = 0, …, T."""
+    rounds: Array = field(default_factory=lambda: np.zeros(1))
+    """Likewise the communication rounds."""
+    bytes: Array = field(default_factory=lambda: np.zeros(1))
+    """Likewise what all agents sent."""
 
     @property
     def iterations(self) -> int:
@@ -54,7 +61,7 @@ def iterates(problem: Problem, method: str | Method, step: float, iterations: in
     method, step = as_method(method), positive("the step", step)
     problem.require_unchanged()
     if iterations is None:
-        return method.iterates(plain_operators(problem), problem.theta0, step)
+        return method.iterates(plain_operators(problem, step), problem.theta0, step)
     return _each(stretches(problem, method, step, count("iterations", iterations, least=0)), problem.dim)
 
 
@@ -79,13 +86,12 @@ def solve(
     problem.require_unchanged()
     limit = iteration_budget(problem) if iterations is None else count("iterations", iterations, least=0)
     require_memory(100 * limit, f"the trace of {limit} iterations", "ask for fewer")
-    short = plain_iterations(problem, method.update)
+    short = plain_iterations(problem, method)
     # Most runs on small data end before a compiler would have loaded. One that does not starts again, compiled.
     lengths = [int(short), limit] if iterations is None and _WINDOW < short < limit else [limit]
     for length in lengths:
         with np.errstate(over="ignore", invalid="ignore"):
-            run = stretches(problem, method, step, length)
-            trace = _follow(problem, method, step, run, limit, iterations is None, progress)
+            trace = _follow(problem, method, step, length, limit, iterations is None, progress)
         if trace:
             return trace
     return Trace(method.name, step, np.array([_start_error(problem)]), np.empty(0), problem.theta0, "out-of-iterations")
@@ -95,19 +101,21 @@ def _follow(
     problem: Problem,
     method: Method,
     step: float,
-    run: Iterator[Stretch],
+    length: int,
     limit: int,
     may_stop: bool,
     progress: Callable[[int, int], None] | None,
 ) -> Trace | None:
-    """The trace of `run`, or None if it ends before `limit` with no reason to stop."""
+    """The trace of at most `length` iterations, or None if they end before `limit` with no reason to stop."""
     errors = [_start_error(problem)]
     moves: list[float] = []
-    changes = method.mixes and problem.network.distinct_steps != 1
-    watch = spread.Watch(problem.network, method.mixes, _PATIENCE) if changes else None
+    mixer, counted = Mixer(problem.network), [(0, 0, 0)]
+    changes = method.mixes != 0 and problem.network.distinct_steps != 1
+    watch = spread.Watch(problem.network, method.mixes or 1, _PATIENCE) if changes else None
     status: Status
     before = Stretch(problem.theta0[None], [])
-    for stretch in run:
+    for stretch in stretches(problem, method, step, length, mixer):
+        counted.append((mixer.steps, mixer.rounds, mixer.bytes))
         new_errors, new_moves, turns, sizes = stretch.measures
         if not math.isfinite(sum(new_errors)):
             raise InputError(f"the run overflowed with step {step:g}: lower it, or rescale the data")
@@ -134,7 +142,12 @@ def _follow(
                     length = min(max(len(moves) // 8, _TWIN[0]), _TWIN[1])
                     twins = (_restarted(problem, method, step, start, length) for start in starts)
                     status = "oscillating" if spread.stays_apart(*twins) else status
-                return Trace(method.name, step, np.array(errors[: len(moves) + 1]), np.array(moves), theta, status)
+                counts = np.array(counted, dtype=float).T
+                if method.program:  # A compiled loop makes its program's mixes without the mixer.
+                    steps = method.program.count("mix") * np.arange(len(moves) + 1)
+                    counts = np.array([steps, *mixer.cost(steps, problem.dim)])
+                error = np.array(errors[: len(moves) + 1])
+                return Trace(method.name, step, error, np.array(moves), theta, status, *counts)
         before = stretch if new_moves else before
     return None
 

@@ -18,7 +18,7 @@ from bounds.estimation import measured
 from bounds.estimation.hessian import local_hessians
 from bounds.formula import FEASIBLE_START, ON_BOUNDARY
 from bounds.prediction import judge, lasting
-from solvers.methods import Iteration, Method, as_method
+from solvers.methods import Method, Scheme, as_method
 from solvers.problem import EPSILON, InputError, Network, Problem
 from solvers.problem.arrays import bounded_step, count, squared_rows
 from solvers.problem.network import MAX_ROUNDS
@@ -120,7 +120,7 @@ _Route = Callable[[Network], tuple[Evidence, Evidence]]
 """Upper bounds on q and q₊ over a given network."""
 
 
-def _routes(problem: Problem, iteration: Iteration, step: float) -> list[_Route]:
+def _routes(problem: Problem, iteration: Scheme, step: float) -> list[_Route]:
     """Every certificate that could be the least and below 1. The costly part of each is done here, once."""
     routes = []
     if iteration.sandwich and problem.ball.entrywise and not (problem.sparse or support_is_singular(problem)):

@@ -1,6 +1,6 @@
 """What the cone bound asks of a method and of a network."""
 
-from solvers.methods import METHODS, Iteration, Method, as_method
+from solvers.methods import METHODS, Method, Scheme, as_method
 from solvers.problem import EPSILON, InputError, Network
 
 
@@ -11,19 +11,19 @@ def safe_rho(network: Network) -> float:
 
 def uncovered_method(method: Method) -> str | None:
     """Why the method is none of the three whose linear part is known, or None."""
-    known = {name: each.iteration for name, each in METHODS.items() if each.iteration}
-    covered = method.iteration in known.values()
+    known = {name: each.scheme for name, each in METHODS.items() if each.scheme}
+    covered = method.scheme in known.values()
     return None if covered else f"the cone bound covers {', '.join(known)}, not {method.name!r}"
 
 
-def iteration_of(given: str | Method) -> Iteration:
+def iteration_of(given: str | Method) -> Scheme:
     """The method's, or an error that lists those that have one."""
     method = as_method(given)
-    if (reason := uncovered_method(method)) or not method.iteration:
+    if (reason := uncovered_method(method)) or not method.scheme:
         raise InputError(reason)
-    return method.iteration
+    return method.scheme
 
 
-def iteration_mixes(iteration: Iteration) -> int:
+def iteration_mixes(iteration: Scheme) -> int:
     """The mixing steps of one iteration."""
     return iteration.before + iteration.beside + iteration.after

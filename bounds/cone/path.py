@@ -17,7 +17,7 @@ from bounds.cone.stretch import Factors, Route
 from bounds.cone.tangent import TangentCone, tangent_cone
 from bounds.cone.witness import Witness, find_witness
 from bounds.estimation import measured
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, InputError, Network, Problem
 from solvers.problem.allowance import projection_error
 from solvers.problem.arrays import squared_rows
@@ -82,7 +82,7 @@ class Groundwork:
     empty: ConeBound
     """The bound with its premises on θ* and the start, and nothing else."""
     problem: Problem
-    iteration: Iteration
+    iteration: Scheme
     step: float
     stiffness: float
     """α·maxᵢ tr Ĥᵢ."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from bounds.cone.iteration import safe_rho
 from bounds.estimation.hessian import global_hessian, local_hessians
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Network, Problem
 
 DENSE_SIZE = 1000
@@ -28,7 +28,7 @@ def from_below(problem: Problem, step: float) -> float:
     return best
 
 
-def dense_norm(problem: Problem, iteration: Iteration, step: float, network: Network) -> tuple[float, float]:
+def dense_norm(problem: Problem, iteration: Scheme, step: float, network: Network) -> tuple[float, float]:
     """‖M‖₂ and the most of vᵀMv over unit v, from M itself, raised for rounding."""
     before, beside, after = iteration.factors(network)
     hessians = np.array([hessian.dense() for hessian in local_hessians(problem)])
@@ -54,7 +54,7 @@ class Spectra:
     spread: float
     """The root of the largest eigenvalue of mean (Ĥᵢ − Ĥ)²."""
 
-    def norm(self, iteration: Iteration, step: float, network: Network) -> tuple[float, float]:
+    def norm(self, iteration: Scheme, step: float, network: Network) -> tuple[float, float]:
         """Bounds on ‖M‖₂ and on vᵀMv, from M's blocks on the agents' mean and on their disagreement."""
         low = high = 1.0
         if iteration.beside and network.agents > 1:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bounds.cone import blocks, spectral
 from bounds.cone.network import Coupling, coupling
 from bounds.estimation.hessian import local_hessians
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 
 _DENSE_SIZE, _DENSE_WORK = 1500, 10**11
@@ -30,7 +30,7 @@ class Factors:
     after: Array | None
 
     @classmethod
-    def of(cls, iteration: Iteration, steps: Array) -> "Factors":
+    def of(cls, iteration: Scheme, steps: Array) -> "Factors":
         """From (iterations, mixes, m, m) steps, which an iteration takes in this order."""
         taken = iter(steps.swapaxes(0, 1))
         return cls(*(next(taken) if mixes else None for mixes in (iteration.before, iteration.beside, iteration.after)))

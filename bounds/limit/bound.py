@@ -88,7 +88,7 @@ class Limit:
     def refuses(self, problem: Problem, method: Method) -> str | None:
         """Why it does not cover this method or norm, or None."""
         method = as_method(method)
-        if not (method.iteration and method.iteration.symmetric):
+        if not (method.scheme and method.scheme.symmetric):
             return f"the limit bound covers DGD² and DGD-CTA, which descend a convex function, not {method.label}"
         if not problem.network.fixed:
             return "the limit bound needs one fixed, symmetric W"
@@ -112,11 +112,11 @@ def limit_bound(
     """Where "dgd2" or "cta" ends on this problem, and how soon. Work that would take over `seconds` is skipped."""
     method, step = as_method(method), bounded_step(step)
     problem.require_unchanged()
-    if (reason := Limit().refuses(problem, method)) or not method.iteration:
+    if (reason := Limit().refuses(problem, method)) or not method.scheme:
         raise InputError(reason)
     if not 0 <= seconds < math.inf:
         raise InputError(f"the time budget must be finite and 0 seconds or more, not {seconds}")
-    quadratic = Quadratic.of(problem, method.iteration, step)
+    quadratic = Quadratic.of(problem, method.scheme, step)
     found = LimitBound(Limit.name, Limit.title, _premises(0.0, math.inf), math.nan, math.nan, seconds=seconds)
     passes = 60 if problem.ball.entrywise and quadratic.dense else 600
     if (needed := passes * iteration_seconds(quadratic, problem.ball)) > seconds:

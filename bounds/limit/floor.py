@@ -28,11 +28,11 @@ class Floor:
 
 def exact_floor(problem: Problem, method: Method, *, step: float, seconds: float) -> tuple[FixedPoint, Floor]:
     """One fixed point of a method whose M is symmetric, and its figures, within `seconds` of planned work."""
-    assert method.iteration
+    assert method.scheme
     budget, pooled = Budget(seconds), problem.theta_star
     if not problem.reference:
         pooled = fixed_point(Quadratic.pooled(problem), problem.ball, pooled, budget).theta[0]
-    point = fixed_point(Quadratic.of(problem, method.iteration, step), problem.ball, pooled, budget)
+    point = fixed_point(Quadratic.of(problem, method.scheme, step), problem.ball, pooled, budget)
     apart = np.sum((point.theta - pooled) ** 2, axis=1)
     floor, stat = (squared_rows(stack - problem.theta_star) for stack in (point.theta, pooled[None]))
     return point, Floor(floor, stat, float(apart.mean()), float(apart.max()))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.arrays import squared_rows
 from solvers.problem.covariance import Indices
@@ -22,7 +22,7 @@ class Quadratic:
     scale: float
 
     @classmethod
-    def of(cls, problem: Problem, iteration: Iteration, step: float) -> "Quadratic":
+    def of(cls, problem: Problem, iteration: Scheme, step: float) -> "Quadratic":
         """That of a method whose M is symmetric."""
         before, beside, _ = ((factor + factor.T) / 2 for factor in iteration.factors(problem.network))
         kept = before @ beside @ before

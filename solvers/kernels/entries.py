@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import Array, Problem
 
 
@@ -30,7 +30,7 @@ class Entries:
         return self.add(self.slopes(stack), np.zeros(stack.shape))
 
 
-def run(problem: Problem, form: Iteration, step: float, project: Callable[[Array], Array]) -> Iterator[Array]:
+def run(problem: Problem, form: Scheme, step: float, project: Callable[[Array], Array]) -> Iterator[Array]:
     """The iterates of a plain DGD method, in two stacks that are used again."""
     entries, steps, theta = Entries(problem), problem.network.steps(), problem.theta0
     point, spare = np.empty(theta.shape), np.empty(theta.shape)

@@ -1,9 +1,11 @@
 """What K rounds of gossip multiply up to. Each product is held as A − J, which stays meaningful below rounding."""
 
+import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -13,24 +15,81 @@ _BATCH = 2**16
 """The numbers in the rounds that are drawn at a time."""
 
 
+class Gossip(Protocol):
+    """How K rounds make a mixing step: a polynomial p of degree K with p(1) = 1, so that W = p(W̄)."""
+
+    def apply(self, one_round: Callable[[Array], Array], stack: Array, rounds: int) -> Array:
+        """WΘ, by `rounds` calls of Θ ↦ W̄Θ."""
+
+    def response(self, values: Array, rounds: int) -> Array:
+        """p at eigenvalues of W̄ off the mean."""
+
+    def contraction(self, rounds: int) -> float:
+        """The largest |p| there, which stays meaningful below rounding."""
+
+
+@dataclass(frozen=True)
+class Plain:
+    """W = W̄ᴷ, where `rho` is ‖W̄ − J‖₂."""
+
+    rho: float
+
+    def apply(self, one_round: Callable[[Array], Array], stack: Array, rounds: int) -> Array:
+        for _ in range(rounds):
+            stack = one_round(stack)
+        return stack
+
+    def response(self, values: Array, rounds: int) -> Array:
+        return values**rounds
+
+    def contraction(self, rounds: int) -> float:
+        return self.rho**rounds
+
+
+@dataclass(frozen=True)
+class Chebyshev:
+    """W = T_K(φ(W̄))/T_K(φ(1)), where φ maps [low, high], which holds W̄'s spectrum off the mean, on [−1, 1]."""
+
+    low: float
+    high: float
+
+    def apply(self, one_round: Callable[[Array], Array], stack: Array, rounds: int) -> Array:
+        # The three-term recursion, divided through by T_k(φ(1)), which would overflow.
+        centre = (self.high + self.low) / 2
+        spread, earlier, weight = (self.high - centre) / (1 - centre), stack, 2.0
+        for done in range(rounds):
+            shifted = (one_round(stack) - centre * stack) / (1 - centre)
+            weight = 1 / (1 - spread**2 * weight / 4) if done else 2.0
+            stack, earlier = earlier + weight * (shifted - earlier) if done else shifted, stack
+        return stack
+
+    def response(self, values: Array, rounds: int) -> Array:
+        places = np.clip((2 * values - self.high - self.low) / (self.high - self.low), -1, 1)
+        return np.asarray(np.cos(rounds * np.arccos(places)) * self.contraction(rounds))
+
+    def contraction(self, rounds: int) -> float:
+        # acosh φ(1), in a form that keeps its digits where φ(1) is near 1.
+        decay = math.exp(-2 * rounds * math.asinh(math.sqrt((1 - self.high) / (self.high - self.low))))
+        return 2 * decay / (1 + decay**2)
+
+
 @dataclass(frozen=True, eq=False)
 class Powers:
-    """Those of one symmetric W̄, from an eigendecomposition that is made once, and only if it is needed."""
+    """The polynomials in one symmetric W̄, from an eigendecomposition that is made once, and only if it is needed."""
 
     base: Array
 
     @cached_property
     def modes(self) -> tuple[Array, Array]:
-        """The eigenvalues of W̄ − J, and its eigenvectors as columns, each with its mean removed."""
-        values, vectors = np.linalg.eigh(self.base - 1 / len(self.base))
-        return values, vectors - vectors.mean(axis=0)
+        """W̄'s m − 1 eigenvalues off the mean, in rising order, and their eigenvectors as columns."""
+        # The mean's own eigenvalue is moved from 1 to 2, so that rounding cannot mix its vector with another.
+        values, vectors = np.linalg.eigh(self.base + 1 / len(self.base))
+        return values[:-1], (vectors - vectors.mean(axis=0))[:, :-1]
 
-    def deviation(self, rounds: int) -> Array:
-        """W̄ᴷ − J. Modes that have died out beside the slowest are left out, which makes a large K cheap."""
-        if rounds == 1:
-            return self.base - 1 / len(self.base)
-        values, vectors = self.modes[0] ** rounds, self.modes[1]
-        alive = np.abs(values) > EPSILON * np.abs(values).max() / len(values)
+    def deviation(self, gossip: Gossip, rounds: int) -> Array:
+        """W − J. Modes that have died out beside the slowest are left out, which makes a large K cheap."""
+        values, vectors = gossip.response(self.modes[0], rounds), self.modes[1]
+        alive = np.abs(values) > EPSILON * np.abs(values).max(initial=0) / len(self.base)
         product = (vectors[:, alive] * values[alive]) @ vectors[:, alive].T
         return np.asarray((product + product.T) / 2)
 

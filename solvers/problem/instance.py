@@ -15,10 +15,11 @@ from solvers.problem.arrays import Array, InputError, finite_array, positive, sc
 from solvers.problem.completion import complete
 from solvers.problem.covariance import Covariance, Empirical, Given, Identity, Isotropic
 from solvers.problem.layout import Layout
+from solvers.problem.losses import SQUARED, Loss, Squared
 from solvers.problem.network import Network
 from solvers.problem.products import images
 from solvers.problem.reference import Reference, active_radius, centralized
-from solvers.problem.regularizers import BALLS, Ball, BoxedNuclearBall, NuclearBall
+from solvers.problem.regularizers import BALLS, Ball, BoxedNuclearBall, NuclearBall, Penalty
 from solvers.problem.snapshot import Sealed, Source, is_sealed, seal, snapshot
 
 _NEAR_BOUNDARY = 1e-6
@@ -26,7 +27,7 @@ _NEAR_BOUNDARY = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Problem(Sealed):
-    """Agent i holds rows `offsets[i]:offsets[i + 1]` and the loss Lᵢ(θ) = m‖yᵢ − Xᵢθ‖²/(2N).
+    """Agent i holds rows `offsets[i]:offsets[i + 1]` and the loss Lᵢ(θ) = (m/N)Σφ, by default m‖yᵢ − Xᵢθ‖²/(2N).
 
     Build one with `from_arrays` or `from_rows`, which validate their input.
 
@@ -40,6 +41,7 @@ class Problem(Sealed):
     offsets: tuple[int, ...]
     network: Network
     ball: Ball
+    """The constraint. Beside a `penalty` it is not applied, and only sets the norm and the scale of θ."""
     theta_star: Array
     """The point that errors are measured from: the truth if it is known, or else θ̂."""
     covariance: Covariance
@@ -54,6 +56,10 @@ class Problem(Sealed):
     """X as it was when the problem was built. `dataclasses.replace` hands it on, so that an edit stays known."""
     layout: Layout | None = field(default=None, repr=False)
     """The labels of a matrix that was read as entries."""
+    datafit: Loss = field(default=SQUARED, kw_only=True)
+    """φ, the loss of one row."""
+    penalty: Penalty | None = field(default=None, kw_only=True)
+    """In the penalized form, what the agents apply in place of the projection."""
 
     def __post_init__(self) -> None:
         # `dataclasses.replace` comes here too, with new data beside what was derived from the old.
@@ -65,7 +71,7 @@ class Problem(Sealed):
         if not (self.source and self.source.is_of(self.X)):
             own["source"] = Source(self.X)
         source = self.reference and self.reference.source
-        if source and not source.is_of(self.X, self.y, self.ball, self.theta_star):
+        if source and not source.is_of(self.X, self.y, self.regularizer, self.theta_star, self.datafit):
             own["reference"] = None
         if isinstance(self.covariance, Empirical) and not self.covariance.source.is_of(self.X):
             own["covariance"] = copy(self.covariance)
@@ -168,7 +174,9 @@ class Problem(Sealed):
                 ball = replace(unit, radius=positive("the radius", radius))
                 reference = centralized(design, response, ball)
             target = snapshot(_onto_boundary(reference.theta, ball))
-            reference = replace(reference, theta=seal(reference.theta), source=Source(design, response, ball, target))
+            reference = replace(
+                reference, theta=seal(reference.theta), source=Source(design, response, ball, target, SQUARED)
+            )
         else:
             target = scaled_array("theta_star", theta_star, (dim,))
             if radius is None and not target.any():
@@ -204,6 +212,27 @@ class Problem(Sealed):
         """Whether X holds only the observed entries of matrix completion."""
         return bool(issparse(self.X))
 
+    @property
+    def regularizer(self) -> Penalty:
+        """What the agents apply: the `penalty`, or else the `ball`."""
+        return self.ball if self.penalty is None else self.penalty
+
+    @property
+    def norm_name(self) -> str | None:
+        """That of the regularizer's norm, "l1" or "nuclear". None for a user's class, which may do anything."""
+        kind = type(self.regularizer)
+        return getattr(kind, "name", None) if kind.__module__ == Ball.__module__ else None
+
+    @property
+    def built_in(self) -> bool:
+        """Whether its loss is that of its `datafit`. A user's subclass may have changed it."""
+        return all(getattr(type(self), name) is getattr(Problem, name) for name in ("gradients", "loss"))
+
+    @property
+    def quadratic(self) -> bool:
+        """Whether the loss is that of least squares. That is read off the classes, and never declared."""
+        return self.built_in and type(self.datafit) is Squared
+
     @cached_property
     def shards(self) -> tuple[tuple[Array, Array], ...]:
         """Each agent's (Xᵢ, yᵢ), as views unless X is sparse."""
@@ -224,16 +253,16 @@ class Problem(Sealed):
         """∇Lᵢ at row i of an (m, d) stack."""
         gradients = np.empty(stack.shape)
         for (X, y), point, gradient in zip(self.shards, stack, gradients, strict=True):
-            gradient[:] = self.weight * (images(X, point) - y) @ X
+            gradient[:] = self.weight * self.datafit.derivative(images(X, point), y) @ X
         return gradients
 
     def loss(self, stack: Array) -> float:
-        """The global loss ‖y − Xθ‖²/(2N), averaged over the rows θ of `stack`."""
-        return _mean_squared_error(self.X, self.y, stack) / 2
+        """The global loss, such as ‖y − Xθ‖²/(2N), averaged over the rows θ of `stack`."""
+        return _mean_loss(self.datafit, self.X, self.y, stack)
 
     def test_error(self, stack: Array) -> float | None:
-        """The mean squared error on the held-out rows, averaged likewise; None without such rows."""
-        return None if self.test is None else _mean_squared_error(*self.test, stack)
+        """Twice the loss on the held-out rows: their mean squared error, or their deviance. None without such rows."""
+        return None if self.test is None else 2 * _mean_loss(self.datafit, *self.test, stack)
 
 
 def _unit_ball(kind: type[Ball], box: float | None, shape: tuple[int, int] | None) -> Ball:
@@ -274,11 +303,11 @@ def _observed_entries(X: ArrayLike) -> Any:
     return csr_array((scaled_array("X", design.data), design.indices, design.indptr), shape=design.shape)
 
 
-def _mean_squared_error(X: Array, y: Array, stack: Array) -> float:
+def _mean_loss(datafit: Loss, X: Array, y: Array, stack: Array) -> float:
     """A few points at a time, since all residuals together are agents × rows numbers."""
     points, size = np.atleast_2d(stack), max(2**22 // len(y), 1)
-    residuals = (images(X, points[start : start + size]) - y for start in range(0, len(points), size))
-    return sum(float(np.vdot(each, each)) for each in residuals) / (len(points) * len(y))
+    fits = (images(X, points[start : start + size]) for start in range(0, len(points), size))
+    return sum(float(datafit.value(each, y).sum()) for each in fits) / (len(points) * len(y))
 
 
 def _offsets(rows: int, agents: int, sizes: Sequence[int] | None) -> tuple[int, ...]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, cycle, repeat
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from solvers.problem.arrays import EPSILON, Array, InputError, count, finite_array
-from solvers.problem.gossip import Losses, Powers, mean_square_rate, periodic_products
+from solvers.problem.gossip import Chebyshev, Gossip, Losses, Plain, Powers, mean_square_rate, periodic_products
 from solvers.problem.snapshot import Sealed, seal
 from solvers.problem.weights import checked_matrix, checked_sequence
 
@@ -25,7 +25,7 @@ MAX_LOSSY_ROUNDS = 10**4
 class Network(Sealed):
     """Doubly stochastic gossip rounds, of which K = `rounds` make one mixing step. Build it with `from_matrix`.
 
-    On a `fixed` network every step is W = W̄ᴷ for the symmetric W̄ = `base`. On any other, ask for its `steps`.
+    On a `fixed` network every step is one W, made from the symmetric W̄ = `base`. On any other, ask for its `steps`.
     """
 
     base: Array
@@ -40,6 +40,8 @@ class Network(Sealed):
     """That of the losses."""
     horizon: int | None = None
     """The number of mixing steps that `rho` and `omega` speak of. None means all."""
+    gossip: Literal["plain", "chebyshev"] = "plain"
+    """How the rounds make a step: W = W̄ᴷ, or the polynomial of degree K in W̄ with the least ρ."""
 
     def __post_init__(self) -> None:
         given = finite_array("W", self.base)
@@ -65,6 +67,10 @@ class Network(Sealed):
             raise InputError(f"the link loss must lie in [0, 1), not {self.loss}")
         if self.loss and self.directed:
             raise InputError("a link loss needs two-way links: losing a one-way link leaves W not doubly stochastic")
+        if self.gossip not in ("plain", "chebyshev"):
+            raise InputError(f"unknown gossip {self.gossip!r}: use plain or chebyshev")
+        if not self.nonnegative:
+            self.require_fixed("Chebyshev gossip")
         if count("rounds", self.rounds) > self.most_rounds:
             where = " on a network that loses links" if self.loss else ""
             raise InputError(f"rounds is {self.rounds}, above the limit of {self.most_rounds}{where}")
@@ -81,6 +87,10 @@ class Network(Sealed):
     def with_rounds(self, rounds: int) -> "Network":
         """The same graph with `rounds` gossip rounds per mixing step."""
         return self._with(rounds=rounds)
+
+    def with_gossip(self, gossip: Literal["plain", "chebyshev"]) -> "Network":
+        """The same graph and rounds, with another way to make a mixing step of them."""
+        return self._with(gossip=gossip)
 
     def with_loss(self, loss: float, seed: int = 0) -> "Network":
         """The same graph, on which each link fails in each round with probability `loss`."""
@@ -110,7 +120,9 @@ class Network(Sealed):
         """
         low, high = 0, 1
         while not enough(self.with_rounds(high)):
-            if high == self.most_rounds or (not self.loss and self.base_rho < 1 and self.base_rho**high == 0):
+            if high == self.most_rounds or (
+                not self.loss and self.base_rho < 1 and self.polynomial.contraction(high) == 0
+            ):
                 return None
             low, high = high, min(2 * high, self.most_rounds)
         while high - low > 1:
@@ -137,6 +149,20 @@ class Network(Sealed):
     def fixed(self) -> bool:
         """Whether every mixing step applies one symmetric W."""
         return self.base.ndim == 2 and not self.loss
+
+    @property
+    def nonnegative(self) -> bool:
+        """Whether a mixing step is sure to have no negative weight, and so to keep feasible points feasible."""
+        return self.gossip == "plain"
+
+    @cached_property
+    def polynomial(self) -> Gossip:
+        """What makes a mixing step of the rounds."""
+        if self.nonnegative or self.agents == 1:
+            return Plain(self.base_rho)
+        # Widened by the rounding of the eigenvalues, so that the interval holds the true ones and is never a point.
+        values, margin = self._powers.modes[0], 4 * self.agents * EPSILON
+        return Chebyshev(float(values[0]) - margin, float(values[-1]) + margin)
 
     @cached_property
     def directed(self) -> bool:
@@ -170,12 +196,15 @@ class Network(Sealed):
         """ρ̄: a round shrinks the expected squared disagreement by ρ̄² at least, or a period of P rounds by ρ̄²ᴾ."""
         return self.base_rho if self.fixed else mean_square_rate(self.matrices, self.loss)
 
+    @property
+    def irregularity(self) -> str:
+        """What keeps it from being `fixed`, where something does."""
+        changes = "changes from round to round" if self.period > 1 else "has one-way links"
+        return "loses links" if self.loss else changes
+
     def unfit(self, subject: str) -> str | None:
         """Why `subject`, which needs one symmetric W, cannot have this network; None if it can."""
-        if self.fixed:
-            return None
-        changes = "changes from round to round" if self.period > 1 else "has one-way links"
-        return f"{subject} needs a fixed symmetric W, and this network {'loses links' if self.loss else changes}"
+        return None if self.fixed else f"{subject} needs a fixed symmetric W, and this network {self.irregularity}"
 
     def require_fixed(self, subject: str) -> None:
         """Refuse a network that is `unfit` for `subject`."""
@@ -218,8 +247,8 @@ class Network(Sealed):
 
     @property
     def rho(self) -> float:
-        """ρ = ‖W − J‖₂, taken as ρ(W̄)ᴷ so that it stays meaningful below rounding. Or the largest over the steps."""
-        return self.base_rho**self.rounds if self.fixed else self._largest[0]
+        """ρ = ‖W − J‖₂, from a formula that stays meaningful below rounding. Or the largest over the steps."""
+        return self.polynomial.contraction(self.rounds) if self.fixed else self._largest[0]
 
     @cached_property
     def omega(self) -> float:
@@ -238,20 +267,20 @@ class Network(Sealed):
 
     @cached_property
     def deviation(self) -> Array:
-        """W − J, taken as (W̄ − J)ᴷ for the same reason."""
+        """W − J, formed without W for the same reason."""
         self.require_fixed("this computation")
-        return seal(self._powers.deviation(self.rounds))
+        if self.rounds == 1 and self.nonnegative:
+            return seal(self.base - 1 / self.agents)
+        return seal(self._powers.deviation(self.polynomial, self.rounds))
 
     @cached_property
     def W(self) -> Array:
         """The matrix that one mixing step applies."""
         self.require_fixed("this computation")
-        return self.base if self.rounds == 1 else seal(self.deviation + 1 / self.agents)
+        return self.base if self.rounds == 1 and self.nonnegative else seal(self.deviation + 1 / self.agents)
 
     @property
     def eigenvalues(self) -> Array:
         """Those of W, in rising order."""
         self.require_fixed("this computation")
-        values = self._powers.modes[0]
-        # J has put a 0 in the place of the eigenvalue 1.
-        return np.append(np.sort(np.delete(values, np.abs(values).argmin()) ** self.rounds), 1.0)
+        return np.append(np.sort(self.polynomial.response(self._powers.modes[0], self.rounds)), 1.0)

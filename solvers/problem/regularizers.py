@@ -1,16 +1,17 @@
-"""The constraint sets: a norm R, its dual, and the exact projection on its ball."""
+"""What the agents apply after a gradient step: the projection on a norm's ball, or a penalty's proximal map."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from solvers.problem.arrays import Array, InputError, count, finite_array
+from solvers.problem.arrays import Array, InputError, count, finite_array, positive
 from solvers.problem.singular import LARGE_SIDE, all_values, largest_value
+from solvers.problem.snapshot import snapshot
 
 BOUNDARY_TOLERANCE = 1e-12
 """Relative rounding that may leave a projected point outside its ball."""
@@ -19,6 +20,17 @@ BOX_TOLERANCE = 1e-14
 """The projection of V on ball and box is exact once V and the box are moved by this share of ‖V‖_F."""
 
 _BOX_ITERATIONS = 10_000
+
+
+@runtime_checkable
+class Penalty(Protocol):
+    """A convex term beside the loss, which every agent applies whole. Points are flat and lie along the last axis."""
+
+    def value(self, points: Array) -> Array:
+        """Its value at each point."""
+
+    def prox(self, stack: Array, step: float) -> Array:
+        """For each row v of a finite (k, d) array, the θ that minimizes ½‖θ − v‖² + step·value(θ)."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,23 @@ class Ball(ABC):
 
     def dual(self, points: Array) -> Array:
         """R* of each point."""
-        return self.magnitudes(points).max(axis=-1)
+        sizes = self.magnitudes(points)
+        lengths = np.linalg.norm(points, axis=-1)
+        if self.built_in or np.allclose(np.linalg.norm(sizes, axis=-1), lengths, rtol=1e-12, atol=0):
+            return sizes.max(axis=-1)
+        # The largest magnitude is the dual only if they are the lengths of orthogonal parts, which weights spoil.
+        # Far along v, the projection lands where ⟨v, θ⟩/R(θ) is greatest.
+        far = points * (1e10 * self.radius / np.where(lengths > 0, self.norm(points), 1))[..., None]
+        best = self.project_rows(far.reshape(-1, far.shape[-1])).reshape(far.shape)
+        return np.asarray((points * best).sum(axis=-1) / np.where(lengths > 0, self.norm(best), 1))
+
+    def value(self, points: Array) -> Array:
+        """As a `Penalty`, a ball adds nothing to the loss of its points."""
+        return np.zeros(points.shape[:-1])
+
+    def prox(self, stack: Array, step: float) -> Array:
+        """The projection of each row, at any step."""
+        return self.project_rows(stack)
 
     def support(self, direction: Array, near: Array) -> float:
         """The most of ⟨direction, θ⟩ over the set, or a bound on it that is exact where `near` attains it."""
@@ -203,6 +231,60 @@ class BoxedNuclearBall(NuclearBall):
             f"the projection on ball and box did not reach its tolerance from a point of norm "
             f"{np.linalg.norm(point):.3g}, with radius {self.radius:.3g}: lower the step, or widen the box"
         )
+
+
+@dataclass(frozen=True, eq=False)
+class L1Penalty:
+    """λ Σⱼ wⱼ|θⱼ|, the lasso's. A weight of 0 leaves its coordinate unpenalized."""
+
+    strength: float
+    """λ."""
+    weights: Array | None = None
+    """The wⱼ. None means 1 for each."""
+
+    name: ClassVar[str] = "l1"
+
+    def __post_init__(self) -> None:
+        positive("the penalty", self.strength)
+        if self.weights is not None:
+            weights = vars(self)["weights"] = snapshot(finite_array("the weights", self.weights))
+            if weights.ndim != 1 or weights.min() < 0:
+                raise InputError("the weights of a penalty must be a vector with no negative entry")
+
+    def thresholds(self, dim: int) -> Array:
+        """λwⱼ for each of `dim` coordinates."""
+        if self.weights is not None and len(self.weights) != dim:
+            raise InputError(f"the penalty has {len(self.weights)} weights, but there are {dim} features")
+        return np.broadcast_to(self.strength * (1.0 if self.weights is None else self.weights), dim)
+
+    def value(self, points: Array) -> Array:
+        return np.abs(points) @ self.thresholds(points.shape[-1])
+
+    def prox(self, stack: Array, step: float) -> Array:
+        limits = step * self.thresholds(stack.shape[-1])
+        return stack - np.clip(stack, -limits, limits)
+
+
+@dataclass(frozen=True)
+class NuclearPenalty:
+    """λ times the nuclear norm, for matrices flattened row by row."""
+
+    strength: float
+    """λ."""
+    shape: tuple[int, int] | None = None
+    """Their rows and columns. None means square."""
+
+    name: ClassVar[str] = "nuclear"
+
+    def __post_init__(self) -> None:
+        positive("the penalty", self.strength)
+
+    def value(self, points: Array) -> Array:
+        return self.strength * NuclearBall(1.0, shape=self.shape).norm(points)
+
+    def prox(self, stack: Array, step: float) -> Array:
+        left, values, right = np.linalg.svd(NuclearBall(1.0, shape=self.shape).matrices(stack), full_matrices=False)
+        return ((left * np.maximum(values - step * self.strength, 0)[:, None, :]) @ right).reshape(stack.shape)
 
 
 BALLS: dict[str, type[Ball]] = {"l1": L1Ball, "nuclear": NuclearBall}

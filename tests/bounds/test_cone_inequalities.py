@@ -152,11 +152,11 @@ def test_the_spectral_bounds_are_above_the_norm(method):
     for problem, _, step in [(completion, "", 0.6), *(each for each in INSTANCES if each[0].dim < 12)]:
         M = naive(problem, method, step)
         exact = np.array([np.linalg.norm(M, 2), max(np.linalg.eigvalsh(M + M.T)[-1] / 2, 0)])
-        formed = spectral.dense_norm(problem, METHODS[method].iteration, step, problem.network)
+        formed = spectral.dense_norm(problem, METHODS[method].scheme, step, problem.network)
         assert spectral.from_below(problem, step) <= formed[1]
         assert np.all(exact <= formed)
         np.testing.assert_allclose(formed, exact, atol=1e-10)
-        assert np.all(exact <= spectral.spectra(problem).norm(METHODS[method].iteration, step, problem.network))
+        assert np.all(exact <= spectral.spectra(problem).norm(METHODS[method].scheme, step, problem.network))
 
 
 def test_no_search_and_no_run_breaks_the_bound_but_both_break_a_false_one():

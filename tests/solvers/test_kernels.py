@@ -163,7 +163,7 @@ def test_a_trace_that_cannot_fit_is_refused(wide):
 
 def test_another_update_runs_as_it_is_written(wide, monkeypatch):
     def uphill(ops, theta, step):
-        return methods.dgd2(ops, theta, -step)
+        return methods.METHODS["dgd2"].update(ops, theta, -step)
 
     monkeypatch.setitem(methods.METHODS, "dgd2", methods.Method("broken", uphill, 2))
     assert solve(wide, step=0.5, iterations=20).error[-1] > 1

@@ -12,7 +12,7 @@ from bounds.prediction import Status
 from checks.core.certificates.claim import Claim, Row, close, needed, same
 from checks.core.verdict import decide, escape_from
 from reports.records.theorem import BoundRecord, ConeCertificate, ConeWitness
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 
 _ROUNDING = 1e-12
@@ -21,7 +21,7 @@ _PANEL = 100
 
 def verify_cone(bound: Bound, row: Row) -> Iterator[Claim]:
     """Both ends of q, then β, the floors and the verdict."""
-    problem, cone, step, form = row.problem, row.stored, row.run.step, needed(row.method.iteration, "iteration")
+    problem, cone, step, form = row.problem, row.stored, row.run.step, needed(row.method.scheme, "iteration")
     q, stored_beta = cone.terms["q"], cone.terms["beta"]
     yield from verify_witness(row)
     if stored_beta is not None or q is not None:
@@ -87,7 +87,7 @@ def _witnessed(problem: Problem, step: float, witness: ConeWitness) -> float:
     return float(u @ v - step * (problem.X @ u) @ (problem.X @ v) / problem.rows) if inside else -math.inf
 
 
-def _upper_ends(problem: Problem, form: Iteration, step: float, cone: BoundRecord, upper: float) -> Iterator[Claim]:
+def _upper_ends(problem: Problem, form: Scheme, step: float, cone: BoundRecord, upper: float) -> Iterator[Claim]:
     for name, key, floor in (("q", "certificate", "floor"), ("q₊", "limit_certificate", "limit_floor")):
         stored: ConeCertificate = needed(getattr(cone, key), key)
         q = min(needed(stored.bound, f"{key}.bound"), upper if name == "q" else math.inf)
@@ -149,14 +149,14 @@ def hessians(problem: Problem) -> Iterator[Any]:
     return (problem.weight * (X.T @ X) for X, _ in problem.shards)
 
 
-def _by_matrix(problem: Problem, form: Iteration, step: float, _: ConeCertificate, quadratic: bool) -> float:
+def _by_matrix(problem: Problem, form: Scheme, step: float, _: ConeCertificate, quadratic: bool) -> float:
     H = scipy.linalg.block_diag(*(H.toarray() if problem.sparse else H for H in hessians(problem)))
     before, beside, after = (np.kron(factor, np.eye(problem.dim)) for factor in form.factors(problem.network))
     M = after @ (beside - step * H) @ before
     return float(np.linalg.eigvalsh((M + M.T) / 2)[-1] if quadratic else np.linalg.norm(M, 2))
 
 
-def _by_spectra(problem: Problem, form: Iteration, step: float, _: ConeCertificate, quadratic: bool) -> float:
+def _by_spectra(problem: Problem, form: Scheme, step: float, _: ConeCertificate, quadratic: bool) -> float:
     def values(H: Any) -> Array:
         return np.asarray(H.diagonal() if problem.sparse else np.linalg.eigvalsh(H))
 
@@ -175,14 +175,12 @@ def _by_spectra(problem: Problem, form: Iteration, step: float, _: ConeCertifica
     return float(min(split, max(overall, overshoot)))
 
 
-def _by_blocks(problem: Problem, form: Iteration, step: float, stored: ConeCertificate, quadratic: bool) -> float:
+def _by_blocks(problem: Problem, form: Scheme, step: float, stored: ConeCertificate, quadratic: bool) -> float:
     central = central_by_blocks(problem, form, step, stored, quadratic)
     return _over_network(problem, step, central, quadratic) if central < math.inf else central
 
 
-def central_by_blocks(
-    problem: Problem, form: Iteration, step: float, stored: ConeCertificate, quadratic: bool
-) -> float:
+def central_by_blocks(problem: Problem, form: Scheme, step: float, stored: ConeCertificate, quadratic: bool) -> float:
     """What the block certificate proves for one machine that holds all the data."""
     X, scale, support = problem.X, step / problem.rows, np.flatnonzero(problem.theta_star)
     off, s = np.flatnonzero(problem.theta_star == 0), len(support)

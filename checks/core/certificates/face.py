@@ -6,14 +6,14 @@ import numpy as np
 import scipy.linalg
 
 from solvers import Problem
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array
 
 MOST_ENTRIES = 1200
 """The most agents × columns that a face may touch."""
 
 
-def stretch(problem: Problem, form: Iteration, step: float) -> float:
+def stretch(problem: Problem, form: Scheme, step: float) -> float:
     """At least ‖M‖₂, and at least 1."""
     largest = max(np.linalg.norm(X, 2) ** 2 + 8 * sum(X.shape) * EPSILON * np.sum(X**2) for X, _ in problem.shards)
     pull = step * problem.weight * float(largest)
@@ -35,7 +35,7 @@ def face_of(problem: Problem, ahead: Array) -> tuple[bytes, float]:
     return np.array(faces, np.int8).tobytes(), float(min(margins))
 
 
-def contraction(problem: Problem, form: Iteration, step: float, faces: Array) -> float:
+def contraction(problem: Problem, form: Scheme, step: float, faces: Array) -> float:
     """A bound on the norm of M between the directions of the faces."""
     columns = np.flatnonzero(np.any([face if face.any() else np.ones(len(face)) for face in faces], axis=0))
     if problem.agents * len(columns) > MOST_ENTRIES:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from reports.records.limit import Closing, StageRecord
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import Array, Problem
 from solvers.problem.covariance import Indices
 
@@ -24,7 +24,7 @@ class Linear:
     owner: Indices
 
     @classmethod
-    def of(cls, problem: Problem, form: Iteration, step: float) -> "Linear":
+    def of(cls, problem: Problem, form: Scheme, step: float) -> "Linear":
         """Tall shards are replaced by square roots of their Hessians."""
         W, identity = problem.network.W, np.eye(problem.agents)
         mixing = W if form.before else identity

@@ -46,7 +46,7 @@ def _certificate(row: Row, figures: LimitRecord | None) -> Iterator[Claim]:
         yield Claim("limit: without a closing stage it promises nothing", stored.verdict, "not-applicable", silent)
         return
     terms = {name: needed(value, name) for name, value in stored.terms.items()}
-    linear = Linear.of(problem, needed(row.method.iteration, "iteration"), row.run.step)
+    linear = Linear.of(problem, needed(row.method.scheme, "iteration"), row.run.step)
     theta = np.zeros(problem.theta0.shape)
     theta.flat[closing.index] = closing.entries
     if problem.ball.entrywise:

@@ -10,7 +10,7 @@ import scipy.linalg
 from bounds import Bound
 from checks.core.certificates import cone as fixed
 from checks.core.certificates.claim import Claim, Row, close, needed
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.allowance import projection_error
 
@@ -54,7 +54,7 @@ def verify_path(bound: Bound, row: Row) -> Iterator[Claim]:
 
 def _verify_iterations(row: Row) -> Iterator[Claim]:
     problem, step, path = row.problem, row.run.step, needed(row.stored.path, "path")
-    form = needed(row.method.iteration, "iteration")
+    form = needed(row.method.scheme, "iteration")
     proofs = [_PROOFS[method](row, form) for method in path.methods if method != "matrix"]
     by_matrix = _by_matrix(row) if "matrix" in path.methods else None
     gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
@@ -113,7 +113,7 @@ def _by_matrix(row: Row) -> Callable[[Array, Array, Array, float], float]:
     return proof
 
 
-def _by_spectra(row: Row, _: Iteration) -> _Proof:
+def _by_spectra(row: Row, _: Scheme) -> _Proof:
     problem, step, eye = row.problem, row.run.step, np.eye(row.problem.agents)
     mean = (problem.X.T @ problem.X) / problem.rows
     central = np.abs(1 - step * _values(problem, mean)).max()
@@ -133,7 +133,7 @@ def _values(problem: Problem, H: Any) -> Array:
     return np.asarray(H.diagonal() if problem.sparse else np.linalg.eigvalsh(H))
 
 
-def _by_blocks(row: Row, form: Iteration) -> _Proof:
+def _by_blocks(row: Row, form: Scheme) -> _Proof:
     stored, step = needed(needed(row.stored.path, "path").central, "path.central"), row.run.step
     central = fixed.central_by_blocks(row.problem, form, step, stored, False)
     if not central < math.inf:

@@ -15,7 +15,7 @@ from checks.core.certificates.limit import verify_limit
 from checks.inputs.plugins import Catalog
 from reports.records.schedule import LimitEvidence, Schedule, Schedules
 from solvers import BoxedNuclearBall, Method, Network, Problem
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array
 from solvers.run import iterates
 
@@ -41,7 +41,7 @@ def has_its_form(problem: Problem, method: Method, step: float) -> bool:
     """Whether the first iterates of a method's update are those of the `iteration` that it declares."""
     theta = problem.theta0
     for following in iterates(problem, method, step, _COMPARED):
-        ahead, rounding = _ahead(problem, needed(method.iteration, "iteration"), step, theta)
+        ahead, rounding = _ahead(problem, needed(method.scheme, "iteration"), step, theta)
         if not np.linalg.norm(following - problem.ball.project_rows(ahead)) <= 1e3 * rounding:
             return False
         theta = following
@@ -65,7 +65,7 @@ def verify_schedule(problem: Problem, schedules: Schedules, catalog: Catalog) ->
 
     centre, error = _point(proof.pooled, alone)[0], 2 * _terms(proof.pooled)[1]
     allowed = (schedules.tolerance * (float(np.linalg.norm(centre)) - error) - error) * (1 - 1e-9)
-    form, worst = needed(method.iteration, "iteration"), 0.0
+    form, worst = needed(method.scheme, "iteration"), 0.0
     stretch = 1.0 if proof.run else face.stretch(problem, form, schedule.step)
 
     @cache
@@ -126,7 +126,7 @@ def verify_costs(name: str, problem: Problem, method: Method, schedule: Schedule
 
 def _stated(problem: Problem, method: Method, schedules: Schedules) -> Iterator[Claim]:
     schedule, proof = needed(schedules.certified, "certified"), needed(schedules.certificate, "certificate")
-    covered = not Limit().refuses(problem, method) if proof.run else bool(method.iteration) and problem.ball.entrywise
+    covered = not Limit().refuses(problem, method) if proof.run else bool(method.scheme) and problem.ball.entrywise
     covered = covered and problem.network.fixed and not uncovered(problem)
     facts = {
         "the method runs the iteration that the proof is about": covered
@@ -165,7 +165,7 @@ def _worst(stack: Array, centre: Array) -> float:
     return math.sqrt(max(float(np.sum((row - centre) ** 2)) for row in stack))
 
 
-def _ahead(problem: Problem, form: Iteration, step: float, theta: Array) -> tuple[Array, float]:
+def _ahead(problem: Problem, form: Scheme, step: float, theta: Array) -> tuple[Array, float]:
     """MΘ + b, agent by agent, and a bound on its rounding together with that of its projection."""
     before, beside, after = form.factors(problem.network)
     agents, dim, radius = problem.agents, problem.dim, problem.ball.radius

@@ -17,7 +17,8 @@ from checks.inputs.synthetic import synthetic_problem
 from checks.jobs.agents.agent import Agent
 from reports.records.problem import ProblemRecord
 from solvers import Method, Network, Problem
-from solvers.methods import Operators, mixing
+from solvers.methods import Operators
+from solvers.mixer import Mixer
 from solvers.problem import Array
 
 _held: dict[str, Problem] = {}
@@ -61,7 +62,7 @@ class Sharded:
         def gradient(stack: Array) -> Array:
             return np.vstack(on_each_process([partial(_gradient, row[None]) for row in stack]))
 
-        operators = Operators(mixing(self.network), gradient, _held["own"].ball.project_rows)
+        operators = Operators(Mixer(self.network), gradient, _held["own"].ball.project_rows)
         yield (start := np.zeros((self.network.agents, len(self.theta_star))))
         yield from islice(method.iterates(operators, start, step), iterations)
 

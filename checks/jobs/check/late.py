@@ -15,7 +15,7 @@ _ROUNDING = 256 * EPSILON
 def late_contraction(run: Run) -> LocalRateRecord | None:
     """A result's `local_rate`. Both rates are those of the squared step lengths, since the error levels off."""
     problem, trace = run.problem, run.trace
-    if run.method.iteration is None:
+    if run.method.scheme is None:
         return None
     predicted = local_rate(problem, run.method, step=trace.step, theta=trace.theta)
     end = int(np.argmin(np.append(trace.moves > (_ROUNDING * problem.ball.radius) ** 2, False)))

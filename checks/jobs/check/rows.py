@@ -35,13 +35,13 @@ class Run:
     def of(cls, problem: Problem, method: Method, step: float, iterations: int | None, progress: Progress) -> "Run":
         """Run it."""
         trace = solve(problem, method, step=step, iterations=iterations, progress=partial(progress, "Running"))
-        problem = lasting(problem, method.mixes * trace.iterations)
+        problem = lasting(problem, int(trace.mixes[-1]))
         return cls(problem, method, trace, observe(trace, float(np.linalg.norm(problem.theta_star))))
 
     @property
     def steps(self) -> int:
         """The mixing steps that it took."""
-        return self.method.mixes * self.trace.iterations
+        return int(self.trace.mixes[-1])
 
     def record(self) -> RunRecord:
         """A result's `run`."""

@@ -53,7 +53,7 @@ def test_each_q_is_the_norm_of_what_an_iteration_does_and_the_spectra_stay_above
     M = [solve(replace(problem, theta0=e), method, step=0.4, iterations=1).theta.ravel() for e in starts]
     bound = bounds.cone_bound(replace(problem, ball=replace(problem.ball, radius=3)), method, step=0.4, iterations=1)
     steps = np.array([list(islice(problem.network.steps(), METHODS[method].mixes))])
-    factors, norm = stretch.Factors.of(METHODS[method].iteration, steps), np.linalg.norm(M, 2)
+    factors, norm = stretch.Factors.of(METHODS[method].scheme, steps), np.linalg.norm(M, 2)
     assert stretch.by_matrix(problem, 0.4)(factors)[0] == pytest.approx(norm, rel=1e-10)
     assert bound.path.q[0] <= norm + 1e-10
     assert norm < stretch.by_spectra(spectral.spectra(problem), 0.4, factors)[0] < 2 * norm

@@ -219,7 +219,7 @@ def test_verify_accepts_a_certified_schedule_and_no_better_one(problem, method, 
 
 def test_a_method_that_declares_another_iteration_is_not_certified(problem):
     atc = METHODS["atc"]
-    timid = Method("timid", lambda ops, theta, step: atc.update(ops, theta, step / 2), 1, atc.iteration)
+    timid = Method("timid", lambda ops, theta, step: atc.update(ops, theta, step / 2), 1)
     found = checks.plan_run(problem, methods=[timid], rounds=20, step=0.4).schedule
     assert (found["cheapest"]["basis"], found["certified"]) == ("observed", None)
     assert "declares" in found["uncertified"]
@@ -242,7 +242,7 @@ def test_a_step_at_which_the_run_leaves_is_not_certified(problem):
 
 @pytest.mark.parametrize("method", ["dgd2", "atc"])
 def test_the_ball_on_a_face_holds_the_rest_of_the_run(problem, method):
-    mixed, form, step = problem.with_rounds(6), METHODS[method].iteration, 0.9
+    mixed, form, step = problem.with_rounds(6), METHODS[method].scheme, 0.9
     curvature = max(problem.weight * np.linalg.norm(X, 2) ** 2 for X, _ in problem.shards)
     trap = Trap(mixed, form, step, stretch_of(form, step, curvature))
     run = list(islice(moments(mixed, form, step, trap.carried), 40))

@@ -77,20 +77,20 @@ class Bench:
         if seed is not None:
             problem = replace(problem, network=problem.network.with_seed(seed))
         self.runs += 1
-        count = max(horizon, int(plain_iterations(problem, method.update)) + 1) if self._compiled(method) else horizon
+        count = max(horizon, int(plain_iterations(problem, method)) + 1) if self._compiled(method) else horizon
         return chain([problem.theta0], iterates(problem, method, choice.step, count))
 
     def ruled_out(self, choice: Choice, deadline: int) -> bool:
         """Whether the exact floor is outside the tolerance. It is sought only where that is quicker than the run."""
         problem, method = self.at(choice.rounds), self.methods[choice.method]
         if choice not in self.floors:
-            if choice in self.courses or Limit().refuses(problem, method) or not method.iteration:
+            if choice in self.courses or Limit().refuses(problem, method) or not method.scheme:
                 return False
             if not (problem.ball.entrywise and not problem.sparse) or self._floor_seconds > self.run_seconds(
                 choice, deadline
             ):
                 return False
-            quadratic = Quadratic.of(problem, method.iteration, choice.step)
+            quadratic = Quadratic.of(problem, method.scheme, choice.step)
             point = fixed_point(quadratic, problem.ball, self.target.pooled, Budget(self.seconds))
             exact = point.residual <= 1e-9 * self.target.size
             self.floors[choice] = self.target.worst(point.theta) if exact else math.nan
@@ -107,7 +107,7 @@ class Bench:
         problem, method = self.problem, self.methods[choice.method]
         agents, entries = problem.agents, problem.theta0.size
         if self._compiled(method):
-            fused = method.iteration and problem.network.fixed
+            fused = method.scheme and problem.network.fixed
             nanoseconds = (1 if fused else 2) * (4e4 + 0.7 * problem.X.size + (12 + 0.05 * agents) * entries)
         else:
             projection = 20 if problem.ball.entrywise else 100 + 15 * math.sqrt(problem.dim)
@@ -122,7 +122,7 @@ class Bench:
         return max(int(share * self.seconds / each), 8)
 
     def _compiled(self, method: Method) -> bool:
-        return self._long and math.isfinite(plain_iterations(self.problem, method.update))
+        return self._long and math.isfinite(plain_iterations(self.problem, method))
 
     @cached_property
     def _floor_seconds(self) -> float:

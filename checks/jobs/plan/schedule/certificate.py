@@ -21,7 +21,7 @@ from checks.jobs.plan.schedule.face import Trap, step_of, stretch_of
 from checks.jobs.plan.schedule.prefix import Moment, moments
 from reports.records.schedule import Certificate, LimitEvidence
 from solvers import Method, Problem
-from solvers.methods import Iteration, as_method
+from solvers.methods import Scheme, as_method
 from solvers.problem import EPSILON, Array
 
 _STAGE = "Certifying a schedule"
@@ -50,7 +50,7 @@ class Certifier:
 
     def covers(self, method: str) -> bool:
         """Whether either proof is."""
-        return self.descends(method) or bool(self.bench.methods[method].iteration and self.bench.problem.ball.entrywise)
+        return self.descends(method) or bool(self.bench.methods[method].scheme and self.bench.problem.ball.entrywise)
 
     def obstacle(self) -> str | None:
         """Why nothing can be certified on this problem, or None."""
@@ -155,8 +155,8 @@ class Certifier:
                 )
         return f"the run had not settled enough for the proof after {longest} iterations."
 
-    def _form(self, method: str) -> Iteration:
-        form = self.bench.methods[method].iteration
+    def _form(self, method: str) -> Scheme:
+        form = self.bench.methods[method].scheme
         assert form
         return form
 

@@ -8,16 +8,16 @@ import numpy as np
 from checks.core.certificates.face import MOST_ENTRIES
 from checks.jobs.plan.schedule.prefix import Moment
 from solvers import Problem
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array
 
 
-def stretch_of(form: Iteration, step: float, curvature: float) -> float:
+def stretch_of(form: Scheme, step: float, curvature: float) -> float:
     """A bound on ‖M‖₂ that is at least 1, from one on every agent's ‖Ĥᵢ‖₂."""
     return (1 + 1e-12) * (1 + step * curvature if form.beside else max(step * curvature - 1, 1))
 
 
-def step_of(form: Iteration, stretch: float, curvature: float) -> float:
+def step_of(form: Scheme, stretch: float, curvature: float) -> float:
     """The longest step that has this stretch."""
     return (stretch - 1 if form.beside else stretch + 1) / curvature
 
@@ -27,7 +27,7 @@ class Trap:
     """Follows one run, and finds a ball on a face that the exact run never leaves. `stretch` is at least ‖M‖₂ and 1."""
 
     problem: Problem
-    form: Iteration
+    form: Scheme
     step: float
     stretch: float
     _contractions: dict[bytes, float] = field(default_factory=dict)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bounds.limit.quadratic import Quadratic
 from solvers import Problem
-from solvers.methods import Iteration
+from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array
 
 _SPARE = 2
@@ -31,7 +31,7 @@ class Moment:
     rounding: float
 
 
-def moments(problem: Problem, form: Iteration, step: float, carried: Callable[[Moment], float]) -> Iterator[Moment]:
+def moments(problem: Problem, form: Scheme, step: float, carried: Callable[[Moment], float]) -> Iterator[Moment]:
     """Those of t = 0, 1, …, where `carried` gives the drift of the iterate that follows a moment."""
     before, beside, after = form.factors(problem.network)
     sizes = Quadratic(beside, before, problem.shards, step * problem.weight)
