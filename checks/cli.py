@@ -15,10 +15,7 @@ import click
 from pydantic.fields import FieldInfo
 
 from checks.exits import guarded
-from checks.inputs.entries_settings import EntriesSettings
-from checks.inputs.model_settings import ModelSettings
-from checks.inputs.network_settings import NetworkSettings
-from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.problem_settings import EntriesSettings, ModelSettings, NetworkSettings, ProblemSettings
 from checks.inputs.settings import CommandSettings, OutputSettings, RunSettings, Settings
 from solvers import InputError
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from checks.cli import command
-from checks.inputs.claim_settings import ClaimSettings
+from checks.inputs.problem_settings import ClaimSettings
 from checks.inputs.settings import CommandSettings
 
 

@@ -5,8 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from checks.cli import command
-from checks.inputs.claim_settings import ClaimSettings
-from checks.inputs.problem_settings import NetworkSettings
+from checks.inputs.problem_settings import ClaimSettings, NetworkSettings
 from checks.inputs.settings import CommandSettings, RunSettings
 
 _RUN_ONLY = ("graph", "directed", "link_loss", "weights", "rounds", "iterations", "seed", "certificate_dim", "tighten")

@@ -9,7 +9,7 @@ from typing import Any, Self, get_args, get_origin
 from pydantic import Field, InstanceOf, ValidationError, ValidationInfo, field_validator, model_validator
 
 from checks.cli import command
-from checks.inputs.check_settings import CheckSettings
+from checks.inputs.problem_settings import CheckSettings
 from checks.inputs.settings import CommandSettings, beside
 
 

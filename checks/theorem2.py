@@ -1,7 +1,7 @@
 """`python -m checks.theorem2`."""
 
 from checks.cli import command
-from checks.inputs.check_settings import TheoremSettings
+from checks.inputs.problem_settings import TheoremSettings
 
 
 class Settings(TheoremSettings):

@@ -8,7 +8,7 @@ from bounds import Forecast
 from bounds.corollaries import OPEN_CONSTANTS, SIZES
 from bounds.formula import names
 from bounds.symbols import MEANINGS
-from checks.inputs.claim_settings import ClaimSettings
+from checks.inputs.problem_settings import ClaimSettings
 from reports.records.claims import OpenConstant, Size
 
 

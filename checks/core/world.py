@@ -9,7 +9,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import Any, TypeVar
 
 from checks.core.faults import unforeseen
-from checks.inputs.extras import import_extra
+from checks.inputs.files import import_extra
 from solvers import InputError
 
 T = TypeVar("T")

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from checks.inputs.extras import import_extra
-from checks.inputs.files import reading, require_room
+from checks.inputs.files import import_extra, reading, require_room
 from checks.inputs.r_files import read_r
 from solvers import InputError
 

@@ -4,17 +4,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from checks.inputs.check_settings import TheoremSettings
+from checks.inputs.array_files import read_numpy
 from checks.inputs.completion import completion_problem
+from checks.inputs.files import fingerprint
 from checks.inputs.footprint import Design, require_certificate, require_problem
-from checks.inputs.instance import instance_problem
-from checks.inputs.networks import build_network, is_named
-from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.networks import build_network, given_network, is_named, network_origin
+from checks.inputs.problem_settings import ProblemSettings, TheoremSettings
 from checks.inputs.real import real_problem
 from checks.inputs.settings import BracketSettings
 from checks.inputs.synthetic import synthetic_problem
 from solvers import InputError, Problem
 from solvers.problem.penalty import radius_of_penalty
+from solvers.problem.snapshot import seal
+
+_REQUIRED_ARRAYS = ("X", "y", "W", "theta_star")
+_OPTIONAL_ARRAYS = ("Sigma", "theta0")
 
 
 def load_problem(file: str | Path | None = None, /, **settings: Any) -> Problem:
@@ -65,3 +69,22 @@ def _over_a_network(settings: ProblemSettings) -> Problem:
 def _require_synthetic(settings: ProblemSettings, agents: int) -> None:
     kind: Design = "sparse" if settings.model == "matrix-completion" else "dense"
     require_problem(agents * settings.samples, settings.columns, agents, kind)
+
+
+def instance_problem(path: Path, settings: ProblemSettings) -> Problem:
+    """The arrays of an .npz file."""
+    arrays = read_numpy(path)
+    if missing := [name for name in _REQUIRED_ARRAYS if name not in arrays]:
+        raise InputError(f"{path} lacks {', '.join(missing)}; it holds {', '.join(arrays) or 'nothing'}")
+    known = _REQUIRED_ARRAYS + _OPTIONAL_ARRAYS
+    for name in arrays.keys() - set(known):
+        if name.lower() in map(str.lower, known):
+            raise InputError(f"{path} holds {name!r}, but names are case-sensitive: {', '.join(known)}")
+    notes = tuple(f"{path.name}: the array {name!r} was not used." for name in arrays if name not in known)
+    used = {name: seal(array) for name, array in arrays.items() if name in known}
+    if len(shape := used["X"].shape) == 3 and all(shape):
+        require_problem(shape[0] * shape[1], shape[2], shape[0], "dense")
+    network = given_network(used.pop("W"), settings).with_loss(settings.link_loss, settings.seed)
+    problem = Problem.from_arrays(**used, W=network, regularizer=settings.regularizer, radius=settings.radius)
+    origin = {"instance_file": fingerprint(path), **network_origin(network)}
+    return replace(problem, origin=origin, notes=(*problem.notes, *notes))

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from checks.inputs.data_settings import DataSettings
 from checks.inputs.data_tables import read_tables
 from checks.inputs.files import folded, some
 from checks.inputs.footprint import require_problem
 from checks.inputs.holders import holder_name, holder_names
 from checks.inputs.levels import Levels, pooled_levels
+from checks.inputs.problem_settings import DataSettings
 from checks.inputs.roles import Roles, assign_roles
 from checks.inputs.variables import DataTable, Rows
 from solvers import InputError

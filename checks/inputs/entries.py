@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from checks.inputs.data_files import complete_rows
 from checks.inputs.data_tables import read_tables
-from checks.inputs.entries_settings import EntriesSettings
 from checks.inputs.files import folded, some
 from checks.inputs.graph_files import in_order
 from checks.inputs.holders import holder_names
+from checks.inputs.problem_settings import EntriesSettings
 from checks.inputs.variables import DataTable, Rows
 from solvers import InputError
 from solvers.problem import Array

@@ -8,7 +8,9 @@ import os
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import webencodings
@@ -112,3 +114,13 @@ def some(names: Iterable[str], most: int = 15) -> str:
 def folded(name: str) -> str:
     """A name without the differences that a reader would not notice or mean: case, spacing, a comment sign."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("# ").split())
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """The module, or an error with the command that installs it."""
+    try:
+        return import_module(module)
+    except (ImportError, RuntimeError) as error:  # mpi4py raises the second when it finds no MPI library.
+        reason = str(error).partition("\n")[0]
+        advice = f'In a clone of dgd2, run: pip install ".[{extra}]"'
+        raise InputError(f"cannot import {module} ({reason}). {advice}") from error

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from checks.inputs.array_files import Variables
-from checks.inputs.extras import import_extra
-from checks.inputs.files import read_text, reading, require_room
+from checks.inputs.files import import_extra, read_text, reading, require_room
 from checks.inputs.tables import Column
 from solvers import InputError
 

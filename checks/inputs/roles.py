@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from checks.inputs.array_files import column_names
-from checks.inputs.data_settings import DataSettings
 from checks.inputs.files import folded, some
 from checks.inputs.footprint import require_problem
+from checks.inputs.problem_settings import DataSettings
 from checks.inputs.variables import DataTable, dense
 from solvers import InputError
 

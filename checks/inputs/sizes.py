@@ -1,6 +1,6 @@
 """The sizes of a model, with nothing drawn."""
 
-from checks.inputs.model_settings import ModelSettings
+from checks.inputs.problem_settings import ModelSettings
 from checks.inputs.synthetic import spectrum
 from solvers.problem.models import lq_radius
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from checks.inputs.files import fingerprint, reading
-from checks.inputs.model_settings import ModelSettings
-from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.problem_settings import ModelSettings, ProblemSettings
 from solvers import InputError, Network, Problem
 from solvers.problem import Covariance, models
 from solvers.problem.covariance import Given, Identity, Toeplitz

@@ -14,7 +14,7 @@ from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.corollaries import CorollarySettings
 from checks.inputs.build import load_problem
-from checks.inputs.model_settings import ModelSettings
+from checks.inputs.problem_settings import ModelSettings
 from checks.inputs.sizes import model_sizes
 from checks.jobs.check.run import check
 from reports.records.corollaries import AssumedConstant, AssumedPremise, CorollaryRecord, Measured

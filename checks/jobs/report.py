@@ -6,7 +6,7 @@ import click
 
 from checks.core.progress import Progress
 from checks.core.result import Result
-from checks.inputs.check_settings import CheckSettings
+from checks.inputs.problem_settings import CheckSettings
 from checks.jobs.check.run import run_check
 from checks.report import ReportSettings
 

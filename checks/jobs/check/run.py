@@ -18,9 +18,9 @@ from checks.core.result import Result
 from checks.core.statement import describe_choices, stated
 from checks.core.verdict import meets
 from checks.inputs.build import build_problem
-from checks.inputs.check_settings import CheckSettings, TheoremSettings
 from checks.inputs.footprint import require_cone
 from checks.inputs.plugins import Catalog
+from checks.inputs.problem_settings import CheckSettings, TheoremSettings
 from checks.jobs.check.late import late_contraction
 from checks.jobs.check.limit import follow_limit
 from checks.jobs.check.rows import Run, coefficients_of, refusal

@@ -19,10 +19,9 @@ from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.core.tolerance import Target
 from checks.inputs.build import build_problem
-from checks.inputs.data_settings import Frames
 from checks.inputs.networks import Wiring, build_network
 from checks.inputs.plugins import Catalog
-from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.problem_settings import Frames, ProblemSettings
 from checks.inputs.settings import CommandSettings
 from checks.inputs.sizes import model_sizes
 from checks.jobs.plan.assumed import assumed_answers, corollary_answer

@@ -11,7 +11,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from checks.inputs.extras import import_extra
+from checks.inputs.files import import_extra
 from checks.jobs.sweep.job import Job, failure, run_job
 from reports.records.sweep import Row
 from solvers import InputError
