@@ -87,34 +87,42 @@ class Condition:
         return names(self.left, self.right)
 
     def holds(self, values: Mapping[str, Any], tolerance: float = PREMISE_TOLERANCE) -> Any:
-        """Whether it holds at numbers, or at each entry of arrays. NaN fails."""
+        """Whether it holds at numbers, or at each entry of arrays. NaN fails.
+
+        Rounding must not decide a strict inequality, so that one always needs a margin.
+        """
         left, right = evaluate(self.left, values), evaluate(self.right, values)
         if self.relation == "<":
-            return left < right
+            return left < right * (1 - PREMISE_TOLERANCE * np.sign(right))
         below = left <= right * (1 + tolerance * np.sign(right))
         return below & (right <= left * (1 + tolerance * np.sign(left))) if self.relation == "=" else below
 
 
-def largest(name: str, conditions: list[Condition], values: Mapping[str, Any]) -> float:
-    """The largest value of `name` that meets conditions which only get harder as it grows; NaN if none."""
+def largest(name: str, conditions: Sequence[Condition], values: Mapping[str, Any]) -> float:
+    """Where the first range of `name` that meets the conditions ends: infinity if none ends it, NaN if there is none.
 
-    def meets(bits: Any) -> Any:
-        trial = {**values, name: np.asarray(bits, dtype=np.int64).view(np.float64)}
-        met = np.ones(len(bits), dtype=bool)
-        for condition in conditions:
-            met &= condition.holds(trial, tolerance=0)
-        return met
+    A condition that only gets easier as `name` grows, such as 0 < α, sets no limit.
+    """
+
+    def meets(condition: Condition, bits: Any) -> Any:
+        return np.broadcast_to(condition.holds({**values, name: bits.view(np.float64)}, tolerance=0), bits.shape)
 
     # Positive floats are ordered like their bit patterns, so this ends on the last admissible float.
-    low, high = 0, int(np.float64(1e150).view(np.int64))
-    least, most = meets([low, high])
-    if most or not least:
-        return math.inf if most else math.nan
-    while high - low > 1:
-        grid = np.arange(low, high, -((low - high) // _GRID), dtype=np.int64)
-        failing = int(np.argmin(np.append(meets(grid)[1:], False))) + 1
-        low, high = int(grid[failing - 1]), int(grid[failing]) if failing < len(grid) else high
-    return float(np.int64(low).view(np.float64))
+    grid = np.linspace(0, np.float64(1e150).view(np.int64), _GRID).astype(np.int64)
+    found = [(condition, meets(condition, grid)) for condition in conditions]
+    limiting = [(each, met) for each, met in found if not (met.any() and met[met.argmax() :].all())]
+    if not limiting:
+        return math.inf
+    met = np.all([met for _, met in limiting], axis=0)
+    if not met.any():
+        return math.nan
+    while (end := int(met.argmax() + met[met.argmax() :].argmin())) > met.argmax():
+        low, high = int(grid[end - 1]), int(grid[end])
+        if high - low == 1:
+            return float(np.int64(low).view(np.float64))
+        grid = np.append(np.arange(low, high, -((low - high) // _GRID), dtype=np.int64), high)
+        met = np.all([meets(condition, grid) for condition, _ in limiting], axis=0)
+    return math.inf
 
 
 ON_BOUNDARY = Condition(

@@ -9,8 +9,11 @@ import sympy
 from bounds import symbols
 from bounds.formula import GRADIENT_STEP, Condition, evaluate, largest, names
 from bounds.prediction import Constant, Constants, Prediction, Premise, highs, judge, lows
-from solvers.methods import METHODS, Method
+from solvers.methods import Method, as_method
 from solvers.problem import InputError, Network, Problem
+
+_RATE_ROUNDING = 1e-14
+"""A rate this close to 1 may be 1."""
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,14 @@ def working_values(theorem: Statement, constants: Constants) -> dict[str, float]
 
 
 def apply(theorem: Statement, constants: Constants) -> Prediction:
-    """Evaluate a theorem. The rate and floor are NaN where αζ ≥ 1 leaves their formulas without meaning."""
+    """Evaluate a theorem. The rate and floor are NaN where a part is negative, as αζ ≥ 1 can make it."""
     values = working_values(theorem, constants)
     rate, floor, prefactor = (
         float(evaluate(part, values)) for part in (theorem.rate, theorem.floor, theorem.prefactor)
     )
     if not (rate >= 0 and floor >= 0 and prefactor >= 0):
         rate = floor = math.nan
+    rate = 1.0 if 1 - _RATE_ROUNDING < rate < 1 else rate
     premises = _judge_all(theorem.premises, constants)
     if all(premise.status == "certified" for premise in premises) and (
         doubtful := _unproved(theorem, constants, values)
@@ -93,9 +97,7 @@ def apply(theorem: Statement, constants: Constants) -> Prediction:
 
 def step_limit(theorem: Statement, constants: Constants) -> float:
     """The largest step that the premises certify. A theorem that has none on the step is given Theorem 2's."""
-    return largest(
-        "step", theorem.conditions_on("step") or [GRADIENT_STEP], {key: c.high for key, c in constants.items()}
-    )
+    return largest("step", theorem.conditions_on("step") or [GRADIENT_STEP], highs(constants))
 
 
 def with_thresholds(theorem: Statement, constants: Constants) -> Prediction:
@@ -132,14 +134,18 @@ def _judge_all(conditions: Iterable[Condition], constants: Constants) -> tuple[P
     return tuple(judge(condition, constants) for condition in conditions)
 
 
-def horizon(theorem: Statement, network: Network) -> int | None:
-    """How many of the method's iterations use only the steps that were measured. None, if all do."""
+def horizon(theorem: Statement, network: Network, iterations: int | None = None) -> int | None:
+    """How many iterations use only the mixing steps that were measured: `iterations` if a run counted them.
+
+    None, if all do.
+    """
     if network.horizon is None or network.horizon >= (network.distinct_steps or math.inf):
         return None
-    method = METHODS.get(theorem.method) if isinstance(theorem.method, str) else theorem.method
-    # A method that is known only by its name mixes at least once.
-    mixes = method.mixes if method else 1
-    return network.horizon // mixes if mixes else None
+    mixes = as_method(theorem.method).mixes
+    if mixes == 0:
+        return None
+    # A generator may mix at any pace, so only a count says how far the measured steps reach.
+    return network.horizon // mixes if mixes else iterations or 0
 
 
 def unproved(theorem: Statement, network: Network) -> Prediction | None:

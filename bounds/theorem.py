@@ -13,7 +13,7 @@ from bounds.estimation import measured
 from bounds.estimation.bracket import ZERO, Bracket, Search
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
 from bounds.estimation.witness import find_witness
-from bounds.formula import GRADIENT_STEP, ON_BOUNDARY, Condition, evaluate, largest, names
+from bounds.formula import GRADIENT_STEP, ON_BOUNDARY, PREMISE_TOLERANCE, Condition, evaluate, largest, names
 from bounds.prediction import STATUSES, Constant, Constants, Prediction, Premise, exact, highs, judge, lasting, lows
 from bounds.statement import Statement, apply, horizon, step_limit, unproved, with_thresholds, working_values
 from bounds.symbols import MEANINGS
@@ -26,6 +26,7 @@ GAMMA_G1 = 0.5
 
 _GRADIENT_TERMS = {"dual_gradient", "net_gradient", "net_gradient_squared", "gradient_energy"}
 _GAMMA_SHARES = (0.9, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-3, 1e-4, 1e-5)
+_STEP_SHARES = 2 ** (-np.arange(400) / 16)
 
 _UNLUCKY = 1e-3
 """The chance that a drawn mixing step is worse than the default rounds allow for."""
@@ -69,12 +70,18 @@ class Assessment:
     again: "Callable[[Problem], Assessment] | None" = field(default=None, repr=False)
     """Where the network changes: the same choices, with what depends on its mixing steps measured anew."""
 
-    def lasting(self, steps: int) -> "Assessment":
+    def lasting(self, steps: int, iterations: int | None = None) -> "Assessment":
         """For a run of so many mixing steps. Under loss, ρ, ω and h are only estimates until this is known.
 
         An iteration of DGD² takes two steps. On a network that changes, nothing is promised beyond the last one.
+        A method that does not declare its `mixes` needs the `iterations` in which they were counted.
         """
-        return replace(self.again(lasting(self.problem, steps)), again=self.again) if self.again else self
+        if not self.again:
+            return self
+        found = self.again(lasting(self.problem, steps))
+        reach = horizon(self.forms[0], found.problem.network, iterations)
+        predictions = {name: replace(each, horizon=reach) for name, each in found.predictions.items()}
+        return replace(found, predictions=predictions, again=self.again)
 
     @property
     def step(self) -> float:
@@ -149,7 +156,7 @@ def assess_forms(
     if admitted < math.inf:
         choice = _with_gamma_g2(choice, whole, gamma_g2, search)
     choice = _settle(forms[0], choice, "tau_g", search, exact(step=step or _default_step(forms[0], choice.constants)))
-    if forms[0].conditions_on("gamma_g2") and admitted == math.inf:
+    if admitted == math.inf and _costs_step(forms[0], choice.constants):
         choice = _trade_global(forms[0], choice, whole, search)
     if rounds == "auto":
         rounds = rounds_needed(forms[0], choice.constants, problem.network, problem) or 1
@@ -217,9 +224,24 @@ def _on_network(theorem: Statement, problem: Problem) -> dict[str, Constant]:
 
 
 def _default_step(theorem: Statement, constants: Constants) -> float:
-    """The largest admissible step or, where the premises name none or every one, that of Theorem 2."""
-    limit = step_limit(theorem, constants)
-    return limit if 0 < limit < math.inf else largest("step", [GRADIENT_STEP], highs(constants))
+    """The largest admissible step or, where the premises set no limit, that of Theorem 2.
+
+    Where the rate contracts below the limit but not at it, as under α < 2/L, the step with the best rate.
+    """
+    limit, values = step_limit(theorem, constants), highs(constants)
+    limit = limit if 0 < limit < math.inf else largest("step", [GRADIENT_STEP], values)
+    trial = {**values, "step": limit * _STEP_SHARES}
+    rates = np.broadcast_to(evaluate(theorem.rate, trial), _STEP_SHARES.shape)
+    rates = np.where(rates >= 0, rates, np.inf)
+    for condition in theorem.conditions_on("step"):
+        rates = np.where(condition.holds(trial), rates, np.inf)
+    return limit * _STEP_SHARES[rates.argmin()] if rates.min() < 1 - 1e-9 < rates[0] else limit
+
+
+def _costs_step(theorem: Statement, constants: Constants) -> bool:
+    """Whether a smaller γ_g2 would admit a longer step."""
+    conditions, values = theorem.conditions_on("step"), highs(constants)
+    return largest("step", conditions, {**values, "gamma_g2": 0.0}) > largest("step", conditions, values)
 
 
 def rounds_needed(
@@ -262,10 +284,10 @@ def rounds_needed(
 
 def _admitted_gamma(theorem: Statement, geometry: Constants, step: float | None) -> float:
     """The largest γ_g2 that a given step admits. Infinity leaves γ_g2 free: there is no step, or none would do."""
-    conditions, values = theorem.conditions_on("gamma_g2"), {**highs(geometry), "step": step}
-    if conditions and step is not None and all(c.holds({**values, "gamma_g2": 0.0}) for c in conditions):
-        return float(np.nan_to_num(largest("gamma_g2", conditions, values)))
-    return math.inf
+    values = {**highs(geometry), "step": step, "gamma_g2": 0.0}
+    conditions = [condition for condition in theorem.conditions_on("gamma_g2") if condition.constants <= values.keys()]
+    admitted = math.nan if step is None else largest("gamma_g2", conditions, values)
+    return math.inf if math.isnan(admitted) else admitted
 
 
 def _with_gamma_g2(start: _Choice, whole: Hessian, gamma: float, search: Search) -> _Choice:
@@ -276,7 +298,9 @@ def _with_gamma_g2(start: _Choice, whole: Hessian, gamma: float, search: Search)
 def _settle(theorem: Statement, choice: _Choice, name: str, search: Search, rest: Constants) -> _Choice:
     """Narrow the bracket `name` if the theorem hangs on it: nothing is refuted, and its limit lies inside."""
     constants, found = {**choice.constants, **rest}, getattr(choice, name)
-    if any(judge(condition, constants).status == "refuted" for condition in theorem.premises):
+    judged = [judge(condition, constants) for condition in theorem.premises]
+    # The perfect network that stands in at first can leave a premise at 0/0, which refutes nothing.
+    if any(each.status == "refuted" and not math.isnan(each.left - each.right) for each in judged):
         return choice
     limit = largest(name, theorem.conditions_on(name), highs(constants))
     return choice.updated({}, **{name: search.narrow(found, limit)}) if found.lower <= limit < found.upper else choice
@@ -324,9 +348,11 @@ def _trade_local(forms: tuple[Statement, ...], start: _Choice, parts: list[Hessi
     for form in forms:
         conditions, values = form.conditions_on("gamma_l"), lows(start.constants)
         failing = [condition for condition in form.premises if not condition.holds(values)]
-        if not failing or failing != conditions or _rank(form, best.constants) == 0:
+        if not failing or not set(failing) <= set(conditions) or _rank(form, best.constants) == 0:
             continue
         gamma = largest("gamma_l", conditions, values)
+        if not gamma < math.inf:
+            continue
         deviations = [Deviation(part, side, gamma) for part in parts for side in ("lower", "upper")]
         # A single coordinate is a witness too, and often shows at once that the trade is hopeless.
         least = max(float(deviation.diagonal().max()) for deviation in deviations)
@@ -402,7 +428,9 @@ def _advice(assessment: Assessment, form: Statement, tightened: bool) -> tuple[s
             condition = conditions.get(premise.name)
             remedy = _remedy(assessment, form, condition, premise, tightened) if condition else ""
             advice.append(f"{_finding(premise)} {remedy}".rstrip())
-    if prediction.status != "refuted" and not prediction.rate < 1:
+    if prediction.status != "refuted" and math.isnan(prediction.rate):
+        advice.append("Its rate, floor or prefactor is negative or undefined here, so there is no envelope.")
+    elif prediction.status != "refuted" and not prediction.rate < 1:
         advice.append(f"The rate {prediction.rate:.6g} is not below 1. {_more_rounds(assessment, form)}")
     return tuple(advice)
 
@@ -412,7 +440,7 @@ def _finding(premise: Premise) -> str:
     if premise.status == "undecided":
         return f"{subject} is undecided: no witness refutes it and no certificate proves it."
     small, large = sorted((premise.left, premise.right))
-    if small < 0:
+    if small < 0 or math.isclose(small, large, rel_tol=PREMISE_TOLERANCE):
         return f"{subject} fails: its sides are {premise.left:.3g} and {premise.right:.3g}."
     factor = large / small if small > 0 else math.inf
     return f"{subject} fails by a factor of {f'{factor:.3g}' if factor > 1.01 else f'1 + {factor - 1:.2g}'}."

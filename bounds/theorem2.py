@@ -26,12 +26,12 @@ nu = rho * m ** Rational(3, 2)
 
 
 def c(x: Expr) -> Expr:
-    """The curvature lost to the agents' differing Hessians, at network deviation x."""
+    """What the local γ takes off the restricted strong convexity, at network deviation x."""
     return 3 * gamma_l * sigma1 * x * (2 + x)
 
 
 def zeta(x: Expr) -> Expr:
-    """The curvature lost to the tolerances τ."""
+    """What the tolerances τ take off it."""
     return 24 * psi2 * (tau_g + tau_l * x * (2 + x))
 
 
@@ -43,14 +43,19 @@ def rate(x: Expr) -> Expr:
 stat = 64 * psi2 * G**2 / mu**2 + 24 * misfit * G / mu
 net = 192 * psi2 * h_square / mu**2 + 24 * misfit * h_mean / mu
 
-_ENOUGH_ROWS = "the rows identify a target this sparse"
+ENOUGH_ROWS = "the tolerance of restricted strong convexity is small for this sparsity"
+RSC = "restricted strong convexity holds with at least μ/2"
 _MIXES = "the network mixes well enough"
 
 _COMMON = (
     ON_BOUNDARY,
     FEASIBLE_START,
     Condition(
-        "curvature", "μ/2 ≤ λ_min(Σ − γ_g1 Σ')", mu / 2, curvature, meaning="the pooled loss keeps half its curvature"
+        "curvature",
+        "μ/2 ≤ λ_min(Σ − γ_g1 Σ')",
+        mu / 2,
+        curvature,
+        meaning=RSC,
     ),
     GRADIENT_STEP,
 )
@@ -62,7 +67,7 @@ PAPER = Theorem(
     changing_networks=True,
     premises=(
         *_COMMON,
-        Condition("zeta", "ζ(ν) ≤ 5μ/36", zeta(nu), 5 * mu / 36, meaning=_ENOUGH_ROWS),
+        Condition("zeta", "ζ(ν) ≤ 5μ/36", zeta(nu), 5 * mu / 36, meaning=ENOUGH_ROWS),
         Condition(
             "rho", "ρ ≤ μ/(108 m^1.5 σ₁ γ_ℓ)", rho, mu / (108 * m ** Rational(3, 2) * sigma1 * gamma_l), meaning=_MIXES
         ),
@@ -79,7 +84,7 @@ SHARP = Theorem(
     changing_networks=True,
     premises=(
         *_COMMON,
-        Condition("zeta", "ζ(ω) ≤ 5μ/36", zeta(omega), 5 * mu / 36, meaning=_ENOUGH_ROWS),
+        Condition("zeta", "ζ(ω) ≤ 5μ/36", zeta(omega), 5 * mu / 36, meaning=ENOUGH_ROWS),
         Condition("omega", "c(ω) ≤ 5μ/144", c(omega), 5 * mu / 144, meaning=_MIXES),
     ),
     rate=rate(omega),

@@ -20,6 +20,7 @@ from bounds.symbols import (
     w_min,
 )
 from bounds.theorem import Theorem
+from bounds.theorem2 import ENOUGH_ROWS, RSC
 
 zeta = 9 * psi2 * tau_g
 zeta0 = Rational(16, 21) * zeta
@@ -28,7 +29,7 @@ net = 16 * alpha * V / ((1 - rho) * mu)
 
 _COMMON = (
     ON_BOUNDARY,
-    Condition("gamma_g1", "γ_g1 ≤ ½", gamma_g1, Rational(1, 2), meaning="the pooled loss keeps half its curvature"),
+    Condition("gamma_g1", "γ_g1 ≤ ½", gamma_g1, Rational(1, 2), meaning=RSC),
     Condition(
         "comparison", "Σ' ⪯ Σ", comparison, Integer(1), meaning="deviations are measured on a small enough scale"
     ),
@@ -39,7 +40,13 @@ _COMMON = (
         (1 - rho) / (18 * eta + 16 * L),
         meaning="the step is short enough for this network",
     ),
-    Condition("zeta", "ζ ≤ μ/16", zeta, mu / 16, meaning="the rows identify a target this sparse"),
+    Condition(
+        "zeta",
+        "ζ ≤ μ/16",
+        zeta,
+        mu / 16,
+        meaning=ENOUGH_ROWS,
+    ),
 )
 
 PAPER = Theorem(
@@ -51,9 +58,7 @@ PAPER = Theorem(
     floor=(stat + net + 144 * zeta * misfit**2 / (mu * psi2)) / (1 - alpha * zeta),
     terms={"zeta": zeta, "stat": stat, "net": net},
     remarks=(
-        Condition(
-            "gamma_g2", "γ_g2 ≤ 1", gamma_g2, Integer(1), meaning="the pooled loss has at most twice its curvature"
-        ),
+        Condition("gamma_g2", "γ_g2 ≤ 1", gamma_g2, Integer(1), meaning="restricted smoothness holds with at most 2L"),
         Condition(
             "positive_W", "0 < λ_min(W)", Integer(0), w_min, "<", meaning="the mixing matrix is positive definite"
         ),

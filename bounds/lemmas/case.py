@@ -47,7 +47,7 @@ def weights(dim: int, copies: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """X is (m, n, d), y is (m, n), and the radius is R(θ*). The arrays are named as in an `--instance` file."""
+    """X is (m, n, d), y is (m, n), and W is a mixing step. The arrays are named as in an `--instance` file."""
 
     X: Array
     y: Array
@@ -73,6 +73,8 @@ class Case:
     """For ℓ1, the last feature stands for this many equal ones, on which θ* is 0 and none is kept."""
     shape: tuple[int, int] | None = None
     """Under the nuclear norm, the rows and columns of a matrix that is not square."""
+    reach: float = 1.0
+    """The radius over R(θ*)."""
 
     @cached_property
     def hessians(self) -> Array:
@@ -82,10 +84,8 @@ class Case:
     @cached_property
     def ball(self) -> Ball:
         """The feasible set."""
-        if self.copies != 1:
-            return RepeatedBall(float(np.abs(self.theta_star).sum()), copies=self.copies)
-        unit = NuclearBall(1.0, shape=self.shape) if self.shape else BALLS[self.regularizer](1.0)
-        return replace(unit, radius=float(unit.norm(self.theta_star)))
+        unit = unit_ball(BALLS[self.regularizer], self.shape, self.copies)
+        return replace(unit, radius=self.reach * float(unit.norm(self.theta_star)))
 
     @cached_property
     def problem(self) -> Problem:
@@ -93,16 +93,15 @@ class Case:
         if self.norm_scale != 1 or self.copies != 1:
             raise InputError("this statement is measured on a problem, whose norm is plain: use l1 or nuclear")
         given = (self.X, self.y, self.W, self.theta_star, self.regularizer)
-        return Problem.from_arrays(*given, Sigma=self.Sigma, theta0=self.theta0, shape=self.shape)
+        radius = self.ball.radius
+        return Problem.from_arrays(*given, radius=radius, Sigma=self.Sigma, theta0=self.theta0, shape=self.shape)
 
     def least_taus(self) -> tuple[float, float]:
         """τ_g and τ_ℓ that meet Assumptions 3 and 4 at this case's γ."""
         gaps, prime = self.Sigma - self.hessians, self.Sigma_prime
         whole = np.array([gaps.mean(axis=0) - self.gamma_g1 * prime, -gaps.mean(axis=0) - self.gamma_g2 * prime])
         parts = np.concatenate([gaps, -gaps]) - self.gamma_l * prime
-        tau_g, tau_l = (
-            least_tau(forms, self.regularizer, self.copies) / self.norm_scale**2 for forms in (whole, parts)
-        )
+        tau_g, tau_l = (least_tau(forms, self.ball) / self.norm_scale**2 for forms in (whole, parts))
         return tau_g, tau_l
 
     def meets_assumptions(self) -> bool:
@@ -128,7 +127,7 @@ class Case:
             "psi2": self.kept * scale**2,
             "misfit": scale * np.sort(ball.magnitudes(self.theta_star))[: -self.kept].sum(),
             "radius": scale * ball.radius,
-            "reference_norm": scale * ball.radius,
+            "reference_norm": scale * ball.norm(self.theta_star),
             "start_norm": scale * ball.norm(points).max(),
             "dual_gradient": ball.dual(g.mean(axis=0)) / scale,
             "net_gradient": h.sum() / len(h),
@@ -147,6 +146,13 @@ class Case:
             points,
             scale,
         )
+
+
+def unit_ball(kind: type[Ball], shape: tuple[int, int] | None, copies: float) -> Ball:
+    """That of a norm, on matrices of a `shape`, or with a last feature that has `copies`."""
+    if copies != 1:
+        return RepeatedBall(1.0, copies=copies)
+    return NuclearBall(1.0, shape=shape) if shape else kind(1.0)
 
 
 def relative_eigenvalues(forms: Array, base: Array) -> Array:
@@ -169,14 +175,14 @@ def mixing(W: Array) -> dict[str, float]:
     return {"rho": np.abs(deviation).max(), "omega": np.abs(A).sum(axis=1).max(), "w_min": own[0]}
 
 
-def least_tau(forms: Array, regularizer: str, copies: float = 1.0) -> float:
+def least_tau(forms: Array, ball: Ball) -> float:
     """A τ ≥ 0 with vᵀAv ≤ τR(v)² for every A in `forms`: the least for ℓ1 at small d, and else an upper bound."""
-    if copies != 1:
-        w = weights(forms.shape[-1], copies)
+    if ball.entrywise:
+        w = ball.magnitudes(np.ones(forms.shape[-1]))
         forms = forms / np.outer(w, w)
     tops = np.linalg.eigvalsh(forms)[:, -1]
     forms, tops, dim = forms[tops > 0], tops[tops > 0], forms.shape[-1]
-    if not len(forms) or not BALLS[regularizer].entrywise or dim == 1:
+    if not len(forms) or not ball.entrywise or dim == 1:
         return float(tops.max(initial=0))
     sizes = np.abs(forms).max(axis=(1, 2))
     if dim > EXACT_TAU_DIM:

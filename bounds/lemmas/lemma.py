@@ -91,6 +91,8 @@ class Lemma:
     relation: Literal["<=", "="] = "<="
     measure: Callable[[Problem], Constants] | None = None
     """Its own symbols on a problem, if it has any."""
+    domain: tuple[Condition, ...] = ()
+    """Where its sides have a meaning. Elsewhere it claims nothing."""
 
     @classmethod
     def of(cls, theorem: Statement) -> "Lemma":
@@ -99,7 +101,9 @@ class Lemma:
             raise InputError(f"{theorem.name} needs another name for its symbol {min(taken)!r}, which is taken")
         envelope = theorem.prefactor * theorem.rate**q.t * q.start_error + theorem.floor
         own = theorem.measure if theorem.symbols else None
-        return cls(theorem.name, theorem.title, q.error_next, envelope, theorem.premises, theorem.method, measure=own)
+        domain = (Condition("rate-sign", "0 ≤ rate", sympy.S.Zero, theorem.rate),)
+        parts = (theorem.name, theorem.title, q.error_next, envelope, theorem.premises, theorem.method)
+        return cls(*parts, measure=own, domain=domain)
 
     def __post_init__(self) -> None:
         if self.relation not in ("<=", "="):
@@ -117,7 +121,7 @@ class Lemma:
 
     def unmet(self, instance: Instance) -> list[Condition]:
         """The premises that fail."""
-        return [premise for premise in self.premises if not np.all(premise.holds(instance))]
+        return [premise for premise in (*self.premises, *self.domain) if not np.all(premise.holds(instance))]
 
     def sides(self, instance: Instance) -> tuple[Array, Array]:
         """left and right, with one value for each pair of points on the last axis."""

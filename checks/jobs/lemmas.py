@@ -124,8 +124,9 @@ def _as_lemma(statement: Lemma | Statement) -> Lemma:
         return statement
     if not isinstance(statement, Theorem):
         raise InputError(f"an extra statement must be a Lemma or a Theorem, not {type(statement).__name__}")
-    contracts = Condition("rate", "λ < 1", statement.rate, Integer(1), "<")
-    return replace(Lemma.of(statement), premises=(*statement.premises, contracts))
+    contracts = Condition("rate", "rate < 1", statement.rate, Integer(1), "<")
+    lemma = Lemma.of(statement)
+    return replace(lemma, premises=(*lemma.premises, *lemma.domain, contracts))
 
 
 def _settled(constants: Constants) -> dict[str, Constant]:

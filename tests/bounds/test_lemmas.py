@@ -14,14 +14,14 @@ from bounds.lemmas import LEMMAS, PRINTED, Case, Lemma
 from bounds.lemmas.case import least_tau
 from checks.core.running import instance_for, run
 from checks.jobs.falsify.cases import NORMS, SCALARS, Space
-from solvers import Problem
+from solvers import L1Ball
 from solvers.run import iterates
 
 GENE = st.sampled_from([0.0, 1.0, -1.0]) | st.integers(-100, 100).map(lambda hundredths: hundredths / 100)
 
 
 @st.composite
-def cases(draw, premises, norms=NORMS):
+def cases(draw, premises, norms=tuple(NORMS)):
     """Hypothesis chooses the sizes, scales and shares that decide tightness, and a seed for the directions."""
     space = Space(norms=norms)
     genes = space.draw(np.random.default_rng(draw(st.integers(0, 2**32 - 1))))
@@ -64,9 +64,7 @@ def test_facts_about_each_norm(norm, data):
 def test_the_verdict_on_the_same_cases_is_never_violated(theorem, data):
     """Here the constants are measured and the run is the solver's, as they are for a user."""
     case = data.draw(cases(LEMMAS[theorem].premises, ("l1", "nuclear")))
-    given = {"Sigma": case.Sigma, "theta0": case.theta0}
-    problem = Problem.from_arrays(case.X, case.y, case.W, case.theta_star, case.regularizer, **given)
-    assert not checks.check(problem, theorem, step=case.step, iterations=case.iterations).failed
+    assert not checks.check(case.problem, theorem, step=case.step, iterations=case.iterations).failed
 
 
 def plain_case(theta_star, theta1, **changes):
@@ -130,8 +128,7 @@ def test_the_cases_reach_the_hard_corners(theorem):
 def test_a_case_runs_as_the_solver_does(method):
     space = Space(norms=("nuclear",))
     case = space.build(space.draw(np.random.default_rng(3)) | {"agents": 1, "dim": 1, "noise": 0.7, "distance0": 0.7})
-    problem = Problem.from_arrays(case.X, case.y, case.W, case.theta_star, "nuclear", theta0=case.theta0)
-    expected = list(islice(iterates(problem, method, case.step), 3))
+    expected = list(islice(iterates(case.problem, method, case.step), 3))
     np.testing.assert_allclose(run(case.instance(both_points=False), method, 3).points[1:], expected, atol=1e-9)
 
 
@@ -143,10 +140,10 @@ def test_the_least_tau_is_attained_and_never_exceeded(dim):
         A = A + A.T - np.diag(2 * np.diag(A) + rng.random(dim))
         points = rng.standard_normal((20_000, dim)) * (rng.random((20_000, dim)) < 0.6) + 1e-12
         sampled = max((((points @ A) * points).sum(axis=1) / np.abs(points).sum(axis=1) ** 2).max(), 0)
-        tau = least_tau(A[None], "l1")
+        tau = least_tau(A[None], L1Ball(1.0))
         assert sampled <= tau * (1 + 1e-9)
         assert dim > 6 or tau <= sampled + 0.01
-    assert least_tau(np.ones((1, dim, dim)), "l1") == pytest.approx(1)
+    assert least_tau(np.ones((1, dim, dim)), L1Ball(1.0)) == pytest.approx(1)
 
 
 def test_rounding_is_no_violation_but_a_small_true_excess_is():

@@ -1,7 +1,8 @@
 """Small cases from genes, built so that given premises hold, and often with nothing to spare.
 
 A gene is a number in [−1, 1], or an array of them, and 0 is its plainest value. Of a lemma, only the premises are
-read: each says how far τ_g, the network's deviation and the step may go, and a gene takes a share of that.
+read: each says how far τ_g, the network's deviation and the step may go, and a gene takes a share of that. The radius,
+the start and γ_g1 are drawn freely, and put back only where a premise objects.
 """
 
 import math
@@ -13,21 +14,36 @@ import numpy as np
 
 from bounds.formula import Condition, largest
 from bounds.lemmas import Case
-from bounds.lemmas.case import RepeatedBall, least_tau, mixing, relative_eigenvalues, spectra
-from solvers.problem import Array
-from solvers.problem.regularizers import BALLS, NuclearBall
+from bounds.lemmas.case import least_tau, mixing, relative_eigenvalues, spectra, unit_ball
+from solvers.problem import Array, Ball, L1Ball, NuclearBall
 
 Genes = Mapping[str, Any]
 
-PLAIN_NORMS = ("l1", "nuclear")
-NORMS = (*PLAIN_NORMS, "scaled", "repeated")
-"""`scaled` is a multiple of the ℓ1 norm, which the paper's assumptions also allow. `repeated` is ℓ1 with a last
-feature that stands for up to 10⁸ equal ones: only in many features is R(v) far above ‖v‖, so that τ does much."""
+
+@dataclass(frozen=True)
+class Norm:
+    """A family of norms that the paper's assumptions allow."""
+
+    kind: type[Ball]
+    scaled: bool = False
+    """Whether it is any multiple of that ball's norm."""
+    repeated: bool = False
+    """Whether the last feature stands for up to 10⁸ equal ones. Only in many features is R(v) far above ‖v‖."""
+
+
+NORMS = {
+    "l1": Norm(L1Ball),
+    "nuclear": Norm(NuclearBall),
+    "scaled": Norm(L1Ball, scaled=True),
+    "repeated": Norm(L1Ball, repeated=True),
+}
+PLAIN_NORMS = tuple(name for name, norm in NORMS.items() if not (norm.scaled or norm.repeated))
+"""Those that a `Problem` can have."""
 
 SCALARS = (
     *("agents", "dim", "norm", "norm_scale", "kept", "iterations", "units", "condition", "prime", "prime_scale"),
     *("bias", "heterogeneity", "gamma_g1", "gamma_g2", "gamma_l", "tau_g", "slack", "weight", "rho", "step"),
-    *("epsilon", "noise", "net_noise", "distance0", "disagreement0", "distance1", "disagreement1"),
+    *("epsilon", "noise", "net_noise", "distance0", "disagreement0", "distance1", "disagreement1", "reach"),
 )
 
 _INSIDE = 1 - 1e-6
@@ -40,7 +56,7 @@ class Space:
 
     agents: int = 5
     dim: int = 4
-    norms: Sequence[str] = NORMS
+    norms: Sequence[str] = tuple(NORMS)
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -53,7 +69,7 @@ class Space:
             **dict.fromkeys(("row_weights", "gradients", "spread0", "spread1"), (m, d)),
             "edges": (m, m),
             "rows": (m, d, d),
-            **({"copies": (1,), "coupling": (d,)} if "repeated" in self.norms else {}),
+            **({"copies": (1,), "coupling": (d,)} if any(NORMS[name].repeated for name in self.norms) else {}),
         }
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:
@@ -64,11 +80,11 @@ class Space:
         sizes = {name: math.sqrt(rng.random()) for name in ("agents", "dim")}
         return {**scalars, **arrays, **sizes, "norm": rng.random(), "units": rng.uniform(-1, 1)}
 
-    def trim(self, genes: Genes) -> tuple[dict[str, Any], str]:
+    def trim(self, genes: Genes) -> tuple[dict[str, Any], Norm]:
         """The part of each gene that the case's sizes use, and its norm."""
-        norm = self.norms[_count(genes["norm"], len(self.norms)) - 1]
+        norm = NORMS[self.norms[_count(genes["norm"], len(self.norms)) - 1]]
         m = _count(genes["agents"], self.agents)
-        d = math.prod(self._sides(genes)) if norm == "nuclear" else _count(genes["dim"], self.dim)
+        d = _count(genes["dim"], self.dim) if norm.kind.entrywise else math.prod(self._sides(genes))
         shapes = Space(m, d, self.norms).shapes
         arrays = {name: genes[name][tuple(map(slice, shape))] for name, shape in shapes.items() if shape}
         return {**genes, **arrays}, norm
@@ -81,33 +97,35 @@ class Space:
     def build(self, genes: Genes, premises: Sequence[Condition] = ()) -> Case:
         """The case of these genes. Premises of a kind that is not foreseen here may fail on it."""
         genes, norm = self.trim(genes)
-        regularizer = "nuclear" if norm == "nuclear" else "l1"
-        scale = 10 ** (2 * genes["norm_scale"]) if norm == "scaled" else 1.0
+        scale = 10 ** (2 * genes["norm_scale"]) if norm.scaled else 1.0
         limits = _Limits(premises, {"step": 0.0, "rho": 0.0, "omega": 0.0, "tau_l": 0.0, "gamma_l": 0.0})
-        shape = sides if norm == "nuclear" and len(set(sides := self._sides(genes))) > 1 else None
-        ball = NuclearBall(1.0, shape=shape) if shape else BALLS[regularizer](1.0)
+        shape = sides if not norm.kind.entrywise and len(set(sides := self._sides(genes))) > 1 else None
         target = genes["target"] + np.eye(len(genes["target"]))[0] * (1 if genes["target"][0] >= 0 else -1)
-        copies = round(10 ** (8 * abs(genes["copies"][0]))) if norm == "repeated" and len(target) > 1 else 1
+        copies = round(10 ** (8 * abs(genes["copies"][0]))) if norm.repeated and len(target) > 1 else 1
         if copies > 1:
-            ball, target[-1] = RepeatedBall(1.0, copies=copies), 0
-        ball = replace(ball, radius=float(ball.norm(target)))
+            target[-1] = 0
+        ball = unit_ball(norm.kind, shape, copies)
+        size, reach = float(ball.norm(target)), 10 ** (2 * genes["reach"] ** 3)
+        limits.values["reference_norm"] = scale * size
+        reach = next((each for each in (reach, 1 / reach) if limits.admit(radius=each * scale * size)), 1.0)
+        ball = replace(ball, radius=reach * size)
         kept = _count(genes["kept"], len(ball.magnitudes(target)) - (copies > 1))
-        limits.values.update(psi2=kept * scale**2, agents=len(genes["edges"]))
+        limits.values.update(psi2=kept * scale**2, agents=len(genes["edges"]), radius=scale * ball.radius)
 
         Sigma, prime = _covariances(genes, limits)
-        X, tolerances = _design(genes, Sigma, prime, limits, regularizer, scale, copies)
+        X, tolerances = _design(genes, Sigma, prime, limits, ball, scale, copies)
         W = _network(genes, limits)
         top = float(np.linalg.eigvalsh(X.transpose(0, 2, 1) @ X).max()) / X.shape[1]
         step = limits.most("step", 4 / max(top, limits.values["L"])) * 10 ** (-2 * genes["step"] ** 2)
         starts = [target + _stack(genes, f"mean{k}", f"spread{k}", f"distance{k}", f"disagreement{k}") for k in "01"]
-        if limits.speak_of("start_norm"):
+        if not limits.admit(start_norm=scale * float(ball.norm(np.array(starts)).max())):
             starts = [ball.project_rows(start) for start in starts]
         gradients = limits.values["mu"] * _stack(genes, "common", "gradients", "noise", "net_noise")
         noise = X.shape[1] * (gradients[:, None] @ np.linalg.pinv(X, rcond=1e-6))[:, 0]
         iterations = round(40 ** abs(genes["iterations"]))
-        sizes = (regularizer, scale, kept, iterations, step, 10 ** (1.5 * genes["epsilon"]))
+        sizes = (ball.name, scale, kept, iterations, step, 10 ** (1.5 * genes["epsilon"]))
         arrays = (X, X @ target - noise, W, target, Sigma, prime, starts[0], starts[1])
-        return Case(*arrays, *sizes, **tolerances, copies=copies, shape=shape)
+        return Case(*arrays, *sizes, **tolerances, copies=copies, shape=shape, reach=reach)
 
 
 def draw_gene(rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
@@ -123,8 +141,11 @@ class _Limits:
     premises: Sequence[Condition]
     values: dict[str, float]
 
-    def speak_of(self, name: str) -> bool:
-        return any(name in premise.constants for premise in self.premises)
+    def admit(self, **given: float) -> bool:
+        """Whether these values meet the premises on them, as far as that can be said yet."""
+        values = {**self.values, **given}
+        known = (p for p in self.premises if p.constants & given.keys() and p.constants <= values.keys())
+        return all(premise.holds(values) for premise in known)
 
     def most(self, name: str, otherwise: float) -> float:
         """The most of `name` that the premises allow, or `otherwise` if they set no limit."""
@@ -170,7 +191,7 @@ def _covariances(genes: Genes, limits: _Limits) -> tuple[Array, Array]:
 
 
 def _design(
-    genes: Genes, Sigma: Array, prime: Array, limits: _Limits, regularizer: str, scale: float, copies: int
+    genes: Genes, Sigma: Array, prime: Array, limits: _Limits, ball: Ball, scale: float, copies: int
 ) -> tuple[Array, dict[str, Any]]:
     """X with the γ and τ that it meets. Each γ is a share of the one that would need no τ."""
     dim, values = len(Sigma), limits.values
@@ -178,14 +199,16 @@ def _design(
     gap = Sigma - root @ _function_of(3 * genes["bias"] * genes["bias_form"] / dim**0.5, np.exp) @ root
     needs = np.maximum(relative_eigenvalues(gap, prime)[[-1, 0]] * [1, -1], 0)
     most = [limits.most(name, math.inf) for name in ("gamma_g1", "gamma_g2")]
-    if limits.speak_of("curvature"):
-        spare = Sigma - np.linalg.eigvalsh(Sigma)[0] / 2 * np.eye(dim)
-        most[0] = min(most[0], _INSIDE * relative_eigenvalues(spare, prime)[0])
     gammas = np.minimum(needs * np.abs([genes["gamma_g1"], genes["gamma_g2"]]), most)
+    drawn = spectra(Sigma, prime, gammas[0])
+    values["mu"] = drawn["mu"]
+    if not limits.admit(curvature=drawn["curvature"]):
+        spare = Sigma - drawn["mu"] / 2 * np.eye(dim)
+        gammas[0] = min(gammas[0], _INSIDE * relative_eigenvalues(spare, prime)[0])
     values.update(spectra(Sigma, prime, gammas[0]), gamma_g1=gammas[0], gamma_g2=gammas[1])
 
     def tau_of(gap: Array) -> float:
-        return least_tau(np.array([gap - gammas[0] * prime, -gap - gammas[1] * prime]), regularizer, copies) / scale**2
+        return least_tau(np.array([gap - gammas[0] * prime, -gap - gammas[1] * prime]), ball) / scale**2
 
     tau, allowed = tau_of(gap), limits.most("tau_g", math.inf)
     allowed *= 1 - abs(genes["tau_g"]) if math.isfinite(allowed) else 1
@@ -215,7 +238,7 @@ def _design(
     values["eta"] = np.abs(np.linalg.eigvalsh(gaps)).max()
     values["gamma_l"] = np.abs(relative_eigenvalues(gaps, prime)).max() * abs(genes["gamma_l"])
     forms = np.concatenate([gaps, -gaps]) - values["gamma_l"] * prime
-    values["tau_l"] = least_tau(forms, regularizer, copies) / scale**2
+    values["tau_l"] = least_tau(forms, ball) / scale**2
     return X, {name: float(values[name]) for name in ("gamma_g1", "gamma_g2", "gamma_l", "tau_g", "tau_l")}
 
 

@@ -110,7 +110,7 @@ def _search(statement: Statement, settings: SearchSettings, progress: Progress) 
     if settings.save:
         saved.require_replaceable(settings.save)
     # What is measured on a problem cannot know of a scaled norm or a repeated feature.
-    every = NORMS if statement.lemma and not statement.lemma.measure else PLAIN_NORMS
+    every = tuple(NORMS) if statement.lemma and not statement.lemma.measure else PLAIN_NORMS
     space = Space(settings.max_agents, settings.max_dim, every if settings.norm == "any" else (settings.norm,))
     search, name = Search(statement, space, np.random.default_rng(settings.seed)), statement.source.name
     best = search.explore(settings.trials, progress)

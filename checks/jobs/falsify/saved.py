@@ -50,7 +50,7 @@ def load(path: Path) -> tuple[Case, str]:
     with reading(path, "an .npz case"), np.load(path, allow_pickle=False) as file:
         if sum(entry.file_size for entry in file.zip.infolist()) > _MAX_BYTES:
             raise InputError(f"{path} holds more than {_MAX_BYTES} bytes, which is too much for a case")
-        stored = {"copies": 1, **file, **json.loads(str(file.get("falsify", "{}")))}
+        stored = {"copies": 1, "reach": 1, **file, **json.loads(str(file.get("falsify", "{}")))}
     if missing := [key for key in ("lemma", *_INSTANCE, *_REST) if key not in stored]:
         raise InputError(f"{path} is not a case saved by falsify: it lacks {', '.join(missing)}")
     X, regularizer = finite_array("X", stored["X"]), str(stored["regularizer"])
@@ -65,7 +65,7 @@ def load(path: Path) -> tuple[Case, str]:
     arrays = {key: finite_array(key, value) for key, value in given.items()} | checked
     numbers = {key: float(finite_array(key, stored[key], ())) for key in _NUMBERS}
     for key, value in numbers.items():
-        if value < 0 or key in ("norm_scale", "step", "epsilon"):
+        if value < 0 or key in ("norm_scale", "step", "epsilon", "reach"):
             positive(key, value)
     limits = {"kept": len(problem.ball.magnitudes(problem.theta_star)), "iterations": MAX_ITERATIONS}
     for key, most in limits.items():
