@@ -23,8 +23,11 @@ from bounds.catalog import FORMS  # noqa: E402
 from bounds.lemmas import LEMMAS, PROOFS, general, quantities  # noqa: E402
 from checks.registry import COMMANDS  # noqa: E402
 from reports.markup import markdown_text  # noqa: E402
-from reports.records.errata import ErrataRecord  # noqa: E402
-from reports.views.errata import FAIRNESS, numbers  # noqa: E402
+from reports.records.errata import (  # noqa: E402
+    FAIRNESS,
+    ErrataRecord,
+    numbers,
+)
 
 Abbreviation = tuple[str, Expr, Expr]
 

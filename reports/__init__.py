@@ -1,7 +1,8 @@
 """A stored result in; tables, figures and pages out. Nothing is computed here."""
 
-from reports.document import Document, document
+from reports.document import Document
 from reports.folder import require_writable, write, write_json
+from reports.records.schema import document
 from reports.stored import FORMAT, OutputError, read, to_json
 from reports.terminal import show
 

@@ -1,16 +1,23 @@
 """What a result looks like, whichever medium shows it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from reports.records.schema import parse
-from reports.stored import Record
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
+    import matplotlib.figure
     import pandas as pd
-    from matplotlib.figure import Figure
+
+# A job that only fills a record must not wait for either library to load.
+Frame: TypeAlias = "pd.DataFrame"
+Figure: TypeAlias = "matplotlib.figure.Figure"
+
+
+def data_frame(data: Any, columns: Any = None, dtype: Any = None) -> Frame:
+    """A pandas DataFrame."""
+    import pandas as pd
+
+    return pd.DataFrame(data, columns=columns, dtype=dtype)
 
 
 class Verbatim(str):
@@ -23,7 +30,7 @@ class Table:
 
     name: str
     title: str
-    frame: "pd.DataFrame"
+    frame: Frame
     on_terminal: bool = True
     caption: str = ""
     """How to read it. The terminal leaves it out."""
@@ -33,15 +40,15 @@ class Table:
     """Whether pages show it among the main tables although the terminal does not."""
     ratios: tuple[str, ...] = ()
     """The columns in which, unlike in a rate, the digits that tell a number from 1 do not matter."""
-    brief: "pd.DataFrame | None" = None
+    brief: "Frame | None" = None
     """What the terminal shows in place of the whole frame."""
     floating: bool = False
     """Whether its LaTeX file is a whole `table` with the caption, ready for a paper."""
-    full: "pd.DataFrame | None" = None
+    full: "Frame | None" = None
     """The frame with the figures that a reader is spared."""
 
     @property
-    def data(self) -> "pd.DataFrame":
+    def data(self) -> Frame:
         """What programs get, in Python and as CSV."""
         return self.frame if self.full is None else self.full
 
@@ -52,7 +59,7 @@ class Plot:
 
     name: str
     title: str
-    draw: Callable[["Figure"], None]
+    draw: Callable[[Figure], None]
     caption: str = ""
 
 
@@ -95,10 +102,3 @@ class Document:
     values: Mapping[str, str] = field(default_factory=dict)
     """The value that a definition gives with its symbol, by the constant's name."""
     kind: str = ""
-
-
-def document(record: Record) -> Document:
-    """Lay a record out with the module of `reports.views` that its kind names."""
-    model = parse(record)
-    laid_out: Document = import_module(f"reports.views.{record['kind']}").view(model)
-    return replace(laid_out, kind=record["kind"])

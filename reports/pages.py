@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reports import markup
-from reports.document import Table, document
+from reports.document import Table
 from reports.figures import render
 from reports.layout import PAGE_ROWS, in_notebook, on_page
 from reports.provenance import provenance
+from reports.records.schema import document
 from reports.stored import RESULT_FILE, OutputError, Record, to_json
 
 if TYPE_CHECKING:

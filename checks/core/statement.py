@@ -8,8 +8,7 @@ from typing import Literal
 from bounds import Assessment, Bound, Theorem, theorem2
 from bounds.catalog import source_of
 from bounds.formula import written, written_condition
-from reports.records.statement import Choices, StatedPremise, StatementRecord
-from reports.records.theorem import BoundRecord
+from reports.records.theorem import BoundRecord, Choices, StatedPremise, StatementRecord
 
 # A sweep states the same theorem in every run, and substituting is slow.
 _written, _written_condition = cache(written), cache(written_condition)

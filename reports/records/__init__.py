@@ -1,1 +1,1 @@
-"""The schema of the stored format. There is one module for each kind of result, which names its model `RECORD`."""
+"""Each kind of result, listed in `schema.KINDS`: the model that is stored, and the view that lays it out."""

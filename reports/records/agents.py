@@ -1,11 +1,15 @@
-"""The result of `agents`."""
+"""The result of `agents`, and its report."""
 
+from functools import partial
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
+from reports.document import Document, Figure, Plot, Table, data_frame
+from reports.markup import text
 from reports.records.base import Model, Number, Stored
-from reports.records.problem import ProblemRecord
+from reports.records.problem import ProblemRecord, problem_notes
 
 
 class AgentsRun(Model):
@@ -39,4 +43,40 @@ class AgentsRecord(Stored):
     processes: list[Process]
 
 
-RECORD = AgentsRecord
+def view(record: AgentsRecord) -> Document:
+    """Whether the agents gave the simulated iterates, and what each held and sent."""
+    run, processes = record.run, record.processes
+    frame = data_frame(
+        {
+            "agent": index,
+            "rows held": process.rows,
+            "sent to": ", ".join(process.sent) or None,
+            "vectors sent": sum(process.sent.values()),
+        }
+        for index, process in enumerate(processes)
+    )
+    summary = [
+        f"The largest difference in any entry is {text(record.difference)}, against a limit of "
+        f"{text(record.tolerance)}, over {len(run.compared)} of the {run.iterations + 1} iterates."
+    ]
+    if len(processes) == 1:
+        summary.append("One process has nobody to talk to. Start the command with mpiexec -n 4 for four agents.")
+    outcome = "agrees with" if record.agrees else "differs from"
+    return Document(
+        f"{run.method} on {len(processes)} MPI process{'es' * (len(processes) > 1)} {outcome} the simulation",
+        tuple(summary),
+        (Table("processes", "Processes", frame),),
+        (Plot("errors", "The error of the real and the simulated agents", partial(_draw, run)),),
+        (
+            f"Run: step {run.step:.6g}; last squared error {text(run.error[-1])}.",
+            *problem_notes(record.problem),
+        ),
+    )
+
+
+def _draw(run: AgentsRun, figure: Figure) -> None:
+    axes = figure.subplots()
+    axes.plot(np.array(run.simulated_error, dtype=float), color="0.75", linewidth=5, label="simulated")
+    axes.plot(np.array(run.error, dtype=float), color="black", label="one process per agent")
+    axes.set(xlabel="iteration $t$", ylabel="squared error", yscale="log" if any(run.error) else "linear")
+    axes.legend(frameon=False)

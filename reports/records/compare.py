@@ -1,11 +1,17 @@
-"""The result of `compare`."""
+"""The result of `compare`, and its report."""
 
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
+from reports.document import Document, Figure, Frame, Plot, Table, data_frame
+from reports.figures import label, line_style
+from reports.markup import text
 from reports.records.base import Model, Number, RunStatus, Stored
-from reports.records.problem import ProblemRecord
+from reports.records.problem import ProblemRecord, agents_table, error_label, problem_notes
 
 
 class Fit(Model):
@@ -69,4 +75,117 @@ class CompareRecord(Stored):
     methods: dict[str, MethodRun] = Field(min_length=1)
 
 
-RECORD = CompareRecord
+_ACCURACY = {
+    "status": "status",
+    "train_loss": "loss",
+    "test_mse": "test error",
+    "distance_theta_star": "to θ*",
+    "distance_theta_hat": "to centralized",
+    "worst_agent": "worst agent",
+    "consensus_error": "consensus",
+}
+_COST = {
+    "step": "step",
+    "observed_rate": "rate",
+    "observed_floor": "floor",
+    "iterations": "iterations",
+    "communication_rounds": "rounds",
+    "iterations_to_goal": "iterations to goal",
+    "rounds_to_goal": "rounds to goal",
+}
+_STEP_RULES = {
+    "given": "All methods use the given step; --tune gives each its own.",
+    "tuned": "Each method has the step, on a grid of ratio √2, that reaches the goal soonest or else ends lowest.",
+}
+_BY_THEOREM = "All methods use Theorem 2's step, which is chosen for DGD²; --tune gives each its own."
+
+
+def view(record: CompareRecord) -> Document:
+    """One row per method. A terminal is too narrow for that table, so it shows the two halves."""
+    labels = [run.label for run in record.methods.values()]
+    runs = [
+        run if labels.count(run.label) == 1 else run.model_copy(update={"label": f"{run.label} ({name})"})
+        for name, run in record.methods.items()
+    ]
+    everyone = frame([*runs, record.centralized, record.mean_predictor], _ACCURACY | _COST)
+    everyone.insert(0, "method", [*(run.label for run in runs), "Centralized optimum", "Mean predictor"])
+    tables = [
+        Table("methods", "The methods", everyone, on_terminal=False),
+        Table("accuracy", "Where each method ends (distances are squared)", everyone[["method", *_ACCURACY.values()]]),
+        Table("cost", "What it costs", frame(runs, {"label": "method"} | _COST)),
+    ]
+    if trials := [{"method": run.label, **dict(trial)} for run in runs for trial in run.tuning]:
+        tables.append(Table("tuning", "The steps that were tried, best first", data_frame(trials), on_terminal=False))
+    plots = (
+        Plot("error-iterations", "The error against iterations", partial(_draw, record, runs, False)),
+        Plot("error-rounds", "The error against communication rounds", partial(_draw, record, runs, True)),
+    )
+    notes = (*(f"{run.label}: {note}" for run in runs for note in run.notes), *problem_notes(record.problem))
+    return Document(_headline(runs), _summary(record, runs), (*tables, agents_table(record.problem)), plots, notes)
+
+
+def frame(rows: Iterable[Model], columns: Mapping[str, str]) -> Frame:
+    """One column for each field in `columns`, under the heading given there. A row without the field has a gap."""
+    return data_frame([{name: getattr(row, key, None) for key, name in columns.items()} for row in rows])
+
+
+def _headline(runs: list[MethodRun]) -> str:
+    arrived = [run for run in runs if run.rounds_to_goal is not None]
+    headline = f"{len(arrived)} of {len(runs)} methods reach the goal"
+    if networked := [run for run in arrived if run.rounds_per_iteration]:
+        fewest = min(run.rounds_to_goal or 0 for run in networked)
+        names = ", ".join(run.label for run in networked if run.rounds_to_goal == fewest)
+        headline += f"; fewest communication rounds: {names} ({fewest})"
+    return headline
+
+
+def describe_goal(goal: float, centralized: float | None) -> str:
+    """The goal and what it stands for, given the centralized error if that is known."""
+    if centralized is None:
+        return f"{text(goal)}, which is a distance of 1% from the centralized solution"
+    if goal > 2 * centralized:
+        return f"{text(goal)}, which stands for 0, as the centralized solution is θ* itself"
+    return f"{text(goal)}, which is 10% above the centralized error"
+
+
+def _summary(record: CompareRecord, runs: list[MethodRun]) -> tuple[str, ...]:
+    goal = describe_goal(record.goal, record.centralized.distance_theta_star)
+    if record.tolerance:
+        goal = (
+            f"{text(record.goal)} at every agent, which is {100 * record.tolerance:.4g}% from the centralized solution"
+        )
+    chosen = "" if record.rounds_rule == "given" else ", Theorem 2's choice"
+    trivial = record.mean_predictor.test_mse
+    worse = ", ".join(run.label for run in runs if trivial and (run.test_mse or 0) >= trivial)
+    return (
+        f"The goal is a squared error that stays at or below {goal}.",
+        _STEP_RULES.get(record.step_rule, _BY_THEOREM),
+        f"Gossip rounds per mixing step: {record.problem.rounds}{chosen}. Every one is counted.",
+        *([f"No better on the test rows than the mean predictor: {worse}."] if worse else []),
+    )
+
+
+def _draw(record: CompareRecord, runs: list[MethodRun], by_rounds: bool, figure: Figure) -> None:
+    axes = figure.subplots()
+    lengths = []
+    for place, run in enumerate(runs):
+        if cost := run.rounds_per_iteration if by_rounds else 1:
+            spent = cost * np.arange(len(run.error), dtype=float)
+            axes.plot(
+                spent,
+                run.worst_error or run.error,
+                label=label(f"{run.label}, step {text(run.step)}"),
+                **line_style(place),
+            )
+            lengths.append(spent[-1])
+    axes.axhline(record.goal, color="0.6", linewidth=0.8, label="goal")
+    if record.goal > 0:
+        axes.set_yscale("log")
+    if lengths and max(lengths) > 10 * min(lengths):
+        axes.set_xscale("symlog", linthresh=record.problem.rounds if by_rounds else 1, linscale=0.3)
+    axes.set_xlim(left=0)
+    error = (
+        "squared distance of the worst agent from $\\hat\\theta$" if record.tolerance else error_label(record.problem)
+    )
+    axes.set(xlabel="communication rounds" if by_rounds else "iteration $t$", ylabel=error)
+    figure.legend(frameon=False, loc="outside upper center", ncols=2, fontsize="small")

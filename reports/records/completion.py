@@ -2,9 +2,12 @@
 
 from typing import Self
 
+import numpy as np
 from pydantic import model_validator
 
-from reports.records.base import Model, Number
+from reports.document import Frame, Table, data_frame
+from reports.markup import quoted
+from reports.records.base import Model, Number, RunStatus
 
 
 class Factors(Model):
@@ -38,3 +41,56 @@ class CompletionRecord(Model):
             if found != lengths or len(self.centres) != len(self.columns):
                 raise ValueError("the factors do not fit the labels")
         return self
+
+
+def completion_summary(found: CompletionRecord | None, status: RunStatus) -> list[str]:
+    """How good the completion is, and where it is written."""
+    if not found:
+        return []
+    sizes = f"{len(found.rows)} × {len(found.columns)} ({quoted(found.row_name)} × {quoted(found.column_name)})"
+    lines = [f"The completed matrix is {sizes}, and --out writes it as completed.csv."]
+    run, central, means = found.agents.test_mse, found.centralized.test_mse, found.means_test_mse
+    if run is None or central is None or means is None:
+        lines.append("Hold entries out with --train-rows to see how well it predicts.")
+    else:
+        lines.append(
+            f"On the held-out entries its mean squared error is {run:.4g}, against {means:.4g} for the column means "
+            f"and {central:.4g} for the centralized solution."
+        )
+        if run >= means:
+            lines.append("So it predicts no better than the column means.")
+    if status != "converged":
+        lines.append("It is the agents' mean where the run stopped, which had not converged.")
+    return [" ".join(lines)]
+
+
+def completion_tables(found: CompletionRecord | None) -> list[Table]:
+    """The errors of the two completions beside those of the column means."""
+    if not found:
+        return []
+    fits = {"agents' mean": found.agents, "centralized": found.centralized}
+    rows = [(name, len(fit.left), fit.train_mse, fit.test_mse) for name, fit in fits.items()]
+    frame = data_frame(
+        [*rows, ("column means", None, found.means_train_mse, found.means_test_mse)],
+        columns=["completion", "rank", "training error", "held-out error"],
+    )
+    return [Table("completion", "Mean squared error of an entry, in the file's units", frame)]
+
+
+def completed_matrices(found: CompletionRecord | None) -> tuple[Table, ...]:
+    """The whole matrices with their labels, which are too large for a page."""
+    if not found:
+        return ()
+    return (
+        Table("completed", "The agents' mean", _frame(found, found.agents)),
+        Table("completed-centralized", "The centralized solution", _frame(found, found.centralized)),
+    )
+
+
+def _frame(found: CompletionRecord, fit: Factors) -> Frame:
+    left, right = np.reshape(fit.left, (-1, len(found.rows))), np.reshape(fit.right, (-1, len(found.columns)))
+    frame = data_frame(left.T @ right + found.centres, columns=found.columns)
+    # A file with no header calls its first column 1, which is also a likely label.
+    corner = f"{found.row_name} (row)" if found.row_name in found.columns else found.row_name
+    frame.insert(0, corner, found.rows, allow_duplicates=True)
+    return frame

@@ -1,7 +1,10 @@
-"""The result of `falsify`."""
+"""The result of `falsify`, and its report."""
 
-from typing import Literal
+import shlex
+from typing import Any, Literal
 
+from reports.document import Document, Table, data_frame
+from reports.markup import text
 from reports.records.base import Model, Number, Stored
 
 Matrix = list[list[float]]
@@ -76,4 +79,72 @@ class FalsifyRecord(Stored):
     replayed: str | None = None
 
 
-RECORD = FalsifyRecord
+_SHOWN = "agents dim regularizer norm_scale theta_star theta0 theta1 W Sigma Sigma_prime hessians gradients".split()
+
+
+def view(record: FalsifyRecord) -> Document:
+    """The counterexample or, without one, the tightest case."""
+    found, case = record.found, record.case.model_dump(exclude_none=True)
+    outcome = "counterexample found" if found else "no counterexample found"
+    if not record.search:
+        outcome = "the saved case breaks it" if found else "the saved case does not break it"
+    parts = data_frame([(name, _array(case[name])) for name in _SHOWN if name in case], columns=["part", "value"])
+    constants = data_frame(record.constants.items(), columns=["constant", "value"])
+    title = "The counterexample" if found else "The tightest case" if record.search else "The case"
+    return Document(
+        f"{record.name} ({record.title}): {outcome}",
+        tuple(_summary(record)),
+        (Table("case", title, parts, on_terminal=found), Table("constants", "Its constants", constants, found)),
+        notes=(f"Met on this case: {'; '.join(['Assumptions 3 and 4', *record.premises])}.",),
+    )
+
+
+def _summary(record: FalsifyRecord) -> list[str]:
+    search = record.search
+    when = f" at iteration {record.iteration} of {record.method}" if record.method else ""
+    ratio = "" if record.ratio is None else f", a ratio of {record.ratio:.6g}"
+    sides = f"left side is {text(record.left)} and the right side {text(record.right)}{when}{ratio}"
+    lines = [f"At the tightest, the {sides}." if search and not record.found else f"The {sides}."]
+    if search:
+        lines.append(
+            f"Tried {search.trials} cases with up to {search.max_agents} agents and {search.max_dim} "
+            f"features; {search.admissible} met the premises."
+        )
+        if search.undefined:
+            lines.append(f"On {search.undefined} of them a side was NaN, so they tested nothing.")
+        if not record.found:
+            lines.append("A search that finds nothing is no proof: a larger or rarer case may still break it.")
+    if (copies := record.case.copies) > 1 and (record.found or not search):
+        lines.append(
+            f"The last feature stands for {copies:.0f} equal ones. Its entry is √{copies:.0f} times each of theirs, "
+            "and R counts it with that weight."
+        )
+    if record.saved:
+        lines += _saved(record, record.saved)
+    if record.found and record.repair:
+        lines.append(f"This form is from the appendix as extracted. Its repair is {record.repair}: add --repaired.")
+    elif record.repair:
+        lines.append(f"This form is known to be false. For a counterexample: dgd2 errata --only {record.name}")
+    return lines
+
+
+def _saved(record: FalsifyRecord, file: str) -> list[str]:
+    path, case = shlex.quote(file), record.case
+    plugins = "".join(f" --plugin {shlex.quote(plugin)}" for plugin in record.needs_plugins)
+    python = f"checks.find_counterexample(statement, replay={file!r})"
+    lines = [
+        f"Saved. To replay it: {f'dgd2 falsify --replay {path}{plugins}' if record.built_in or plugins else python}"
+    ]
+    # `--instance` takes the problem from the file, but not the norm or the run, and it has no rescaled norm or copies.
+    if record.follow and case.norm_scale == case.copies == 1:
+        run = f"--regularizer {case.regularizer} --step {case.step!r} --iterations {case.iterations}{plugins}"
+        lines.append(
+            f"To follow its run through the proof: dgd2 lemmas --theorem {record.follow} --instance {path} {run}"
+        )
+    return lines
+
+
+def _array(value: Any) -> str:
+    if not isinstance(value, list):
+        return text(value)
+    return _array(value[0]) if len(value) == 1 else f"[{', '.join(map(_array, value))}]"

@@ -1,9 +1,12 @@
-"""The parts of a result that describe the problem and its constants."""
+"""The problem and its constants as a result holds them, and how a report says what was read and done to it."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import ConfigDict
 
+from reports.document import Table, Verbatim, data_frame
+from reports.markup import counted, quoted, text
 from reports.records.base import Basis, InputFile, Model, Number
 
 OWN_SYMBOL = "a symbol of the theorem's own"
@@ -125,3 +128,126 @@ class ConstantRecord(Model):
     meaning: str
     witness: TauWitness | None = None
     certificates: list[TauCertificate] | None = None
+
+
+_NAMES = 4
+_NORMS = {"l1": "ℓ1 norm (the sum of absolute values)", "nuclear": "nuclear norm (the sum of singular values)"}
+
+
+def problem_sentence(problem: ProblemRecord) -> str:
+    """What is fitted to which data, and how the data is spread."""
+    features, unit = counted(problem.dim, "feature"), "rows"
+    if problem.shape:
+        features = f"{problem.shape[0]} × {problem.shape[1]} coefficients in a matrix"
+    if problem.data_source:
+        files = [file.name for file in (*(problem.data_files or ()), problem.data_file) if file]
+        source = some(files) or problem.data_source
+        subject = f"regression of {quoted(problem.response)} on {features}, from {source}"
+        if problem.entries:
+            subject, unit = f"completion of {_matrix(problem)}, from {source}", "observed entries"
+    elif problem.model:
+        subject = f"regression on data simulated from the {problem.model} model, with {features}"
+    else:
+        source = quoted(problem.instance_file.name) if problem.instance_file else "the given arrays"
+        subject = f"regression on {source}, with {features}"
+    penalty = f", as in a lasso with penalty {text(problem.penalty)}" if problem.penalty else ""
+    holders = f"{counted(problem.agents, 'site')}, or agent{'s' * (problem.agents > 1)}"
+    return (
+        f"A least-squares {subject}. Its {problem.rows} {unit} lie at {holders}, and the coefficients' "
+        f"{_NORMS.get(problem.regularizer, f'{problem.regularizer} norm')} is held to a radius of "
+        f"{text(problem.radius)}{penalty}."
+    )
+
+
+def _matrix(problem: ProblemRecord) -> str:
+    sizes, labels = " × ".join(map(str, problem.shape or ())), " × ".join(map(quoted, problem.entries or ()))
+    return f"the {sizes} matrix ({labels}) with the values {quoted(problem.response)}"
+
+
+def problem_notes(problem: ProblemRecord, graph: bool = True) -> list[str]:
+    """Sentences on the source, the shards, the network and the point that errors are measured from.
+
+    Without `graph`, the caller has said what the network is.
+    """
+    network = [network_phrase(problem)] * graph + [f"{problem.weights} weights"] * bool(problem.weights)
+    mixing = f"ρ = {text(problem.base_rho)} per round"
+    if problem.link_loss:
+        mixing += " before any link fails"
+    elif problem.period:
+        mixing = f"ρ is at most {text(problem.base_rho)} per round"
+    notes = [
+        _data_note(problem),
+        f"Network: {'; '.join([*network, mixing])}; rounds per mixing step: {problem.rounds}.",
+        f"Σ is {problem.covariance}.",
+    ]
+    if solution := problem.centralized:
+        notes[-1] += (
+            " The true parameter is unknown, so θ* stands for the centralized solution, and errors and bounds are "
+            f"distances to it (loss {solution.loss:.10g}, duality gap {solution.duality_gap:.1e})."
+        )
+    # Notes on a user's data quote its names as they are.
+    return notes + [Verbatim(note) if problem.data_source and note.isascii() else note for note in problem.notes]
+
+
+def _data_note(problem: ProblemRecord) -> str:
+    dealt = ""
+    if problem.data_source:
+        treated = "features standardized, response centred" if problem.standardized else "not standardized"
+        if problem.entries:
+            treated = "column means taken off" if problem.standardized else "not centred"
+        held_out = f", {problem.test_rows} more rows held out" if problem.test_rows else ""
+        sheet = (f", sheet {problem.sheet}" if problem.sheet else "") + ", transposed" * problem.transposed
+        features = f" on {problem.features}" if problem.features and not problem.entries else ""
+        source = f"{problem.data_source}{sheet}, response {problem.response}{features}; {treated}{held_out}"
+        dealt = ", as each site holds them" if problem.holders else ", in the file's order"
+        dealt = f", by the column {problem.agent_column}" if problem.agent_column else dealt
+    elif problem.model:
+        source = f"{problem.model} model, noise {text(problem.noise)}, seed {problem.seed}"
+    else:
+        source = f"{problem.instance_file.name if problem.instance_file else 'arrays'}, used as given"
+    sizes = " to ".join(map(str, sorted({min(problem.shards), max(problem.shards)})))
+    penalty = "" if problem.penalty is None else f", penalty {problem.penalty:.9g} (glmnet's lambda)"
+    size = f"observed entries of {_matrix(problem)}" if problem.entries else f"rows × {problem.dim} features"
+    return Verbatim(
+        f"Data: {source}. {problem.rows} {size}; {problem.agents} agents with "
+        f"{sizes} rows each{dealt}; {problem.regularizer} radius {text(problem.radius)}{penalty}."
+    )
+
+
+def network_phrase(problem: ProblemRecord) -> str:
+    """The graph with its counts and first names, so that a misread file is seen."""
+    graph = quoted(problem.graph) if problem.graph_file else problem.graph or "the given weights"
+    numbered = problem.nodes in (None, list(map(str, range(problem.agents))))
+    names = problem.holders if numbered and problem.holders and not problem.graph_file else problem.nodes
+    phrase = f"{graph}, with {counted(problem.agents, 'node')}" + (f" ({some(names)})" if names else "")
+    if problem.edges is not None:
+        phrase += f" and {counted(problem.edges, 'one-way edge' if problem.directed else 'edge')}"
+    if problem.period:
+        phrase += f", over {problem.period} sets of weights that are used in turn"
+    if problem.link_loss:
+        phrase += f", where each link fails in each round with probability {text(problem.link_loss)}"
+    return phrase
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few, as in “a”, “b”, “c”, …"""
+    return ", ".join([*map(quoted, names[:_NAMES]), *["…"] * (len(names) > _NAMES)])
+
+
+def agents_table(problem: ProblemRecord) -> Table:
+    """Which node is which agent, and how many rows it holds."""
+    agents = range(problem.agents)
+    frame = data_frame({"agent": agents, "node": problem.nodes or agents, "rows": problem.shards})
+    if problem.holders:
+        frame.insert(2, "value in the data", problem.holders)
+    return Table("agents", "Agents", frame, on_terminal=False, names=("node", "value in the data"))
+
+
+def target(problem: ProblemRecord) -> str:
+    """What errors are measured from."""
+    return "the centralized solution" if problem.centralized else "the true coefficients"
+
+
+def error_label(problem: ProblemRecord) -> str:
+    """The axis label of the squared error."""
+    return f"mean squared distance from\n{target(problem)}"

@@ -1,9 +1,14 @@
 """The part of a plan that says which method, step and rounds to run."""
 
-from typing import Literal
+from functools import partial
+from itertools import cycle
+from typing import Any, Literal
 
 from pydantic import Field
 
+from reports.document import Document, Figure, Frame, Plot, Table, data_frame
+from reports.figures import label
+from reports.markup import counted, text
 from reports.records.base import Model, Number
 from reports.records.limit import LimitRecord
 from reports.records.theorem import BoundRecord, RunRecord
@@ -128,3 +133,144 @@ class Schedules(Model):
     search: Effort
     share: Number = None
     mean_square_rate: Number = None
+
+
+_COLUMNS = {
+    "label": "method",
+    "step": "step",
+    "rounds": "K",
+    "iterations": "iterations",
+    "communication_rounds": "rounds in all",
+    "bytes": "bytes per link",
+    "seconds": "seconds",
+    "basis": "basis",
+}
+_STOPS = {
+    "floor": "It comes no closer. Allow more --rounds, a smaller --step or another method, or widen the tolerance. "
+    "If the centralized problem has many solutions, the agents may also agree on another one.",
+    "iterations": "It is still coming closer. Allow more with --iterations.",
+    "seconds": "The search ran out of time. Raise --search-seconds.",
+    "share": "No schedule was inside on enough seeds. Lower --share, or allow more --rounds or --iterations.",
+}
+
+
+def schedule_view(record: Schedules) -> Document:
+    """The answer, how far it can be relied on, and the trade between iterations and communication."""
+    goal = f"every agent within {_percent(record.tolerance)} of the pooled fit"
+    if best := record.cheapest:
+        headline = f"Cheapest schedule with {goal}: {_named(best)}"
+        summary = [_basis(best, record), *_command(best), *_certified(record, best)]
+    else:
+        headline, summary = f"No schedule was found that keeps {goal}", _nearest(record.nearest)
+    if best and not record.search.complete:
+        summary.append("The search ran out of time, so a cheaper schedule may exist. Raise --search-seconds.")
+    tables = (Table("front", "Schedules: fewer iterations take more communication", _frame(record)),) if best else ()
+    title = "Iterations against communication rounds, for every agent to be within the tolerance"
+    plots = (Plot("front", title, partial(_draw, record)),) if best else ()
+    return Document(headline, tuple(summary), tables, plots, tuple(_notes(record)))
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def _named(schedule: Schedule) -> str:
+    seconds = "" if schedule.seconds is None else f", {text(schedule.seconds)} s"
+    return (
+        f"{schedule.label}, step {schedule.step:g}, K = {schedule.rounds}, {counted(schedule.iterations, 'iteration')} "
+        f"({counted(schedule.communication_rounds, 'communication round')}{seconds})"
+    )
+
+
+def _basis(schedule: Schedule, record: Schedules) -> str:
+    sent = f"It sends {schedule.bytes:,} bytes over each link, each way."
+    if schedule.reliability:
+        return f"{sent} {_sampled(schedule, schedule.reliability, record.share or 0.0)}"
+    if schedule.basis == "certified":
+        return f"{sent} It is certified: proved to stay within the tolerance at every later iteration."
+    settled = ", where the iterates had stopped moving" if schedule.settled else ""
+    return f"{sent} That it stays there is not proved, only observed up to iteration {schedule.horizon}{settled}."
+
+
+def _sampled(schedule: Schedule, found: Reliability, share: float) -> str:
+    (low, high), spread = found.interval, found.spread
+    return (
+        f"Links are lost at random, so this is an estimate and no guarantee. On {found.inside} of {found.seeds} seeds "
+        f"that the search did not use, every agent was inside from iteration {schedule.iterations} to "
+        f"{schedule.horizon}: a share of {low:.1%} to {high:.1%}, with {_percent(found.confidence)} confidence. "
+        f"That {'shows' if found.met else 'does not show'} the {_percent(share)} that was asked for. "
+        f"Over iterations {spread.window[0]} to {spread.window[1]} the worst agent's distance, as a share of ‖θ̂‖, has "
+        f"the median {text(spread.median)}, and lies within {text(spread.low)} and {text(spread.high)} 90% of the time."
+    )
+
+
+def _command(schedule: Schedule) -> list[str]:
+    return [f"Run it with: {schedule.command}"] if schedule.command else []
+
+
+def _certified(record: Schedules, best: Schedule) -> list[str]:
+    if record.certified is None:
+        return [f"No schedule is certified: {record.uncertified}"]
+    if record.certified == best:
+        return []
+    return [f"Cheapest that is certified to stay there for ever: {_named(record.certified)}."]
+
+
+def _nearest(nearest: Nearest | None) -> list[str]:
+    if nearest is None:
+        return []
+    return [
+        f"The best is {nearest.label} with step {nearest.step:g} and K = {nearest.rounds}. After "
+        f"{counted(nearest.iterations, 'iteration')} its worst agent is {text(nearest.distance)} of ‖θ̂‖ away.",
+        _STOPS[nearest.stopped_by],
+    ]
+
+
+def _notes(record: Schedules) -> list[str]:
+    search = record.search
+    notes = [
+        f"The search covered {', '.join(search.methods)}, up to K = {search.most_rounds} and "
+        f"{counted(search.most_iterations, 'iteration')}, in {counted(search.runs, 'run')}. "
+        f"The exact floor ruled out {counted(search.ruled_out, 'choice')} without one. "
+        "It knows θ̂, so it plans for data like this, and is no stopping rule for the field."
+    ]
+    if record.mean_square_rate is not None:
+        notes.append(f"The network's mean-square rate is ρ̄ = {text(record.mean_square_rate)} per round.")
+    return notes
+
+
+def _frame(record: Schedules) -> Frame:
+    rows = []
+    extra = [record.certified] if record.certified and record.certified not in record.front else []
+    for each in (*record.front, *extra):
+        role = "cheapest" if each == record.cheapest else "certified" if each in extra else "front"
+        rows.append({"schedule": role, **{name: getattr(each, key) for key, name in _COLUMNS.items()}})
+    for other in record.prescribed:
+        known = {name: getattr(other, key, None) for key, name in _COLUMNS.items()}
+        basis = "observed" if other.iterations is not None else "not seen inside"
+        rows.append({"schedule": other.title, **known, "method": "DGD²", "basis": basis})
+    frame = data_frame(rows)
+    return frame if frame["seconds"].notna().any() else frame.drop(columns="seconds")
+
+
+def _draw(record: Schedules, figure: Figure) -> None:
+    axes, front = figure.subplots(), record.front
+
+    def mark(points: list[Schedule], style: str, name: str, **look: Any) -> None:
+        axes.plot([p.communication_rounds for p in points], [p.iterations for p in points], style, label=name, **look)
+
+    mark(front, "-", "", color="0.7", drawstyle="steps-post")
+    for name in dict.fromkeys(each.label for each in front):
+        mark([each for each in front if each.label == name], "o", label(name), markersize=5)
+    for name, chosen, style in (("cheapest", record.cheapest, "ko"), ("certified", record.certified, "ks")):
+        if chosen:
+            mark([chosen], style, name, markersize=11, fillstyle="none")
+    for other, style in zip(record.prescribed, cycle("^vD<>")):
+        if other.iterations is not None and other.communication_rounds is not None:
+            name = label(f"{other.title}: K = {other.rounds}")
+            axes.plot(other.communication_rounds, other.iterations, style, color="0.3", label=name)
+    if all(each.iterations for each in front):
+        axes.set(xscale="log", yscale="log")
+        axes.yaxis.set_major_formatter("{x:g}")
+    axes.set(xlabel="communication rounds", ylabel="iterations")
+    figure.legend(frameon=False, loc="outside upper center", ncols=3, fontsize="small")

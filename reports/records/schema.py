@@ -1,26 +1,42 @@
-"""From JSON to the model of its kind, and back."""
+"""From JSON to the model of its kind and its report, and back."""
 
 import math
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 from pydantic import ValidationError
 
+from reports.document import Document
 from reports.records.base import Stored
 from reports.stored import FORMAT, OutputError, Record
 
-KINDS = "agents compare concentration corollaries errata falsify lemmas plan reproduce sweep theorem verify".split()
+KINDS = {
+    "agents": "agents",
+    "compare": "compare",
+    "concentration": "concentration",
+    "corollaries": "corollaries",
+    "errata": "errata",
+    "falsify": "falsify",
+    "lemmas": "lemmas",
+    "plan": "plan",
+    "reproduce": "reproduce",
+    "sweep": "sweep.view",
+    "theorem": "theorem.view",
+    "verify": "verify",
+}
+"""Each kind of result, with its module here. That has `view(record) -> Document`, annotated with the kind's model."""
 
 
 def parse(record: Record) -> Stored:
     """The typed form of a stored record. One that does not fit the schema is refused, with the place."""
-    if record["kind"] not in KINDS:
+    if str(record["kind"]) not in KINDS:
         raise OutputError(f"this release cannot render a result of kind {record['kind']!r}")
-    model: type[Stored] = import_module(f"reports.records.{record['kind']}").RECORD
+    model: type[Stored] = get_type_hints(_view(record["kind"]))["record"]
     try:
         return model.model_validate(_migrated(record))
     except ValidationError as error:
@@ -52,6 +68,16 @@ def _migrated(record: Record) -> Record:
 def _option(word: str) -> tuple[str, str | bool]:
     flag, valued, value = word.removeprefix("--").partition("=")
     return flag.removeprefix("no-").replace("-", "_"), value if valued else not flag.startswith("no-")
+
+
+def document(record: Record) -> Document:
+    """Lay a record out with the view of its kind."""
+    model = parse(record)
+    return replace(_view(model.kind)(model), kind=model.kind)
+
+
+def _view(kind: str) -> Callable[[Any], Document]:
+    return import_module(f"reports.records.{KINDS[kind]}").view
 
 
 def dump(model: Stored) -> dict[str, Any]:

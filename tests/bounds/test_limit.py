@@ -15,7 +15,7 @@ from bounds.limit.descent import Descent
 from bounds.limit.growth import APART, CAP, SPLIT, Stage
 from checks import Result, check, load_problem, verify_result
 from reports.records.theorem import TheoremRecord
-from reports.views.limit import limit_sentences
+from reports.records.theorem.limit import limit_sentences
 from solvers import InputError, Problem, methods, solve
 
 WIDE = {"dim": 30, "samples": 4, "agents": 4, "sparsity": 2, "rounds": 1}

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from reports.problem import network_phrase
+from reports.records.problem import network_phrase
 from reports.records.sweep import Curves, Fan, Row
 from reports.records.theorem import TheoremRecord
 

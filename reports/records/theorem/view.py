@@ -1,20 +1,22 @@
 """The report of `theorem2` and `theorem3`."""
 
+import textwrap
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from reports.document import Document, Table
+from reports.document import Document, Figure, Frame, Plot, Table, data_frame
+from reports.figures import label, line_style
 from reports.markup import text
-from reports.problem import agents_table, problem_notes, target
-from reports.records.problem import OWN_SYMBOL, ConstantRecord
+from reports.records.coefficients import CoefficientsRecord, coefficient_plots, coefficient_summary, coefficient_tables
+from reports.records.completion import completed_matrices, completion_summary, completion_tables
+from reports.records.problem import OWN_SYMBOL, ConstantRecord, agents_table, error_label, problem_notes, target
 from reports.records.theorem import BoundRecord, RunRecord, TheoremRecord
-from reports.views.answer import answer, details, opening, promises
-from reports.views.coefficients import chosen_fit, coefficient_plots, coefficient_summary, coefficient_tables
-from reports.views.completion import completed_matrices, completion_summary, completion_tables
-from reports.views.envelopes import envelopes_plot
-from reports.views.limit import limit_notes, limit_tables
-from reports.views.statement import own_symbols, statement_sections
+from reports.records.theorem.answer import answer, details, opening, promises, why_not
+from reports.records.theorem.limit import limit_notes, limit_tables
+from reports.records.theorem.statement import own_symbols, statement_sections
 
 _MAIN_CONSTANTS = "mu L rho psi2 misfit dual_gradient gamma_g1 gamma_g2 gamma_l tau_g tau_l eta".split()
 _EARLY_ROWS = 26
@@ -36,10 +38,10 @@ _ON_TERMS = (
 def view(record: TheoremRecord) -> Document:
     """The problem and the answer, the theorem as it was checked, and predicted against observed."""
     bound, run, answered = record.bounds[record.theorem], record.run, answer(record)
-    constants, fit = _constants(record), chosen_fit(record)
+    constants, fit = _constants(record), _chosen_fit(record)
     main = constants["constant"].isin(_MAIN_CONSTANTS) | (constants["meaning"] == OWN_SYMBOL)
-    fitted = [*map(_of_users, coefficient_tables(fit)), *completion_tables(record)]
-    answered += [*coefficient_summary(fit), *completion_summary(record)]
+    fitted = [*map(_of_users, coefficient_tables(fit)), *completion_tables(record.completion)]
+    answered += [*coefficient_summary(fit), *completion_summary(record.completion, run.status)]
     plots = (envelopes_plot(record), *coefficient_plots(fit))
     tables = (
         _comparison(record),
@@ -70,10 +72,15 @@ def view(record: TheoremRecord) -> Document:
         answer=len(answered),
         sections=statement_sections(record),
         early=(*(plot.name for plot in plots), *(table.name for table in fitted if len(table.frame) <= _EARLY_ROWS)),
-        files=completed_matrices(record),
+        files=completed_matrices(record.completion),
         symbols=own_symbols(record),
         values=_values(record),
     )
+
+
+def _chosen_fit(record: TheoremRecord) -> CoefficientsRecord | None:
+    """The fit, unless its radius is the default. That one selects nothing, and keeps features of pure noise."""
+    return None if record.problem.radius_from == "default" else record.coefficients
 
 
 def _of_users(table: Table) -> Table:
@@ -141,7 +148,7 @@ def _comparison(record: TheoremRecord) -> Table:
     ]
     runs = {"observed": record.run} | {f"observed for {name}": b.run for name, b in record.bounds.items() if b.run}
     rows += [(name, run.status, run.observed_rate, run.observed_floor, None, None) for name, run in runs.items()]
-    frame = pd.DataFrame(rows, columns=["bound", "verdict", "rate", "floor", "floor/observed", "floor>diameter²"])
+    frame = data_frame(rows, columns=["bound", "verdict", "rate", "floor", "floor/observed", "floor>diameter²"])
     caption = (
         f"The error is the agents' mean squared distance from {target(record.problem)}. Floor/observed says how loose "
         "a bound is. A floor above the squared diameter of the constraint set says nothing."
@@ -172,17 +179,17 @@ def _captioned(floors: Table, record: TheoremRecord) -> Table:
     return replace(floors, caption=f"{floors.caption} {caption}".lstrip(), brief=floors.frame.iloc[:1])
 
 
-def _own_premises(record: TheoremRecord) -> pd.DataFrame | None:
+def _own_premises(record: TheoremRecord) -> "Frame | None":
     """Those of the result's bound, in words where it has them, which saves the terminal many definitions."""
     bound = record.bounds[record.theorem]
     stated = {each.name: each.meaning or each.formula for each in bound.statement.premises} if bound.statement else {}
     rows = [(p.name, stated.get(p.name, p.statement), p.left, p.right, p.status) for p in bound.premises]
     return (
-        pd.DataFrame(rows, columns=["premise", f"{bound.title} asks that", "left", "right", "status"]) if rows else None
+        data_frame(rows, columns=["premise", f"{bound.title} asks that", "left", "right", "status"]) if rows else None
     )
 
 
-def _premises(record: TheoremRecord) -> pd.DataFrame:
+def _premises(record: TheoremRecord) -> Frame:
     """A premise that several bounds share is listed once, under the first."""
     rows: dict[tuple[str, object], tuple[object, ...]] = {}
     for name, bound in record.bounds.items():
@@ -193,22 +200,66 @@ def _premises(record: TheoremRecord) -> pd.DataFrame:
         for premise, status in [*needed, *spare]:
             condition = next((each.formula for each in own if each.name == premise.name), premise.statement)
             rows.setdefault((condition, status), (name, premise.name, condition, premise.left, premise.right, status))
-    return pd.DataFrame(rows.values(), columns=["bound", "premise", "condition", "left", "right", "status"])
+    return data_frame(rows.values(), columns=["bound", "premise", "condition", "left", "right", "status"])
 
 
-def _constants(record: TheoremRecord) -> pd.DataFrame:
+def _constants(record: TheoremRecord) -> Frame:
     """The result's own, then the symbols that any other theorem brings."""
     listed = dict(record.constants)
     for bound, row in record.bounds.items():
         listed |= {f"{name} ({bound})": c for name, c in (row.constants or {}).items() if c.meaning == OWN_SYMBOL}
     rows = [(name, c.value, c.basis, c.lower, c.upper, c.meaning) for name, c in listed.items()]
-    return pd.DataFrame(rows, columns=["constant", "value", "basis", "lower", "upper", "meaning"])
+    return data_frame(rows, columns=["constant", "value", "basis", "lower", "upper", "meaning"])
 
 
-def _terms(record: TheoremRecord) -> pd.DataFrame:
+def _terms(record: TheoremRecord) -> Frame:
     """The released columns are always there, and the terms of other bounds follow them."""
     names = "zeta stat net step_limit rho_limit omega_limit tau_g_limit q_lower q beta limit_floor".split()
     names += [name for row in record.bounds.values() for name in row.terms]
-    return pd.DataFrame(
-        [{"bound": name} | {key: b.terms.get(key) for key in names} for name, b in record.bounds.items()]
+    return data_frame([{"bound": name} | {key: b.terms.get(key) for key in names} for name, b in record.bounds.items()])
+
+
+def envelopes_plot(record: TheoremRecord) -> Plot:
+    """Its caption says why each missing envelope is missing."""
+    reasons: dict[str, list[str]] = {}
+    for row in record.bounds.values():
+        if not promises(row):
+            reasons.setdefault(why_not(row), []).append(row.title)
+    missing = [f"{' and '.join(titles)}: no envelope, because {reason}." for reason, titles in reasons.items()]
+    drawn = any(map(promises, record.bounds.values()))
+    caption = "The black curve is the run. " + (
+        "Each bound that applies has an envelope, which is dashed if it is only an estimate."
+        if drawn
+        else "No bound applies, so it stands alone."
     )
+    title = "The error under its envelopes" if drawn else "The error, with no envelope"
+    return Plot("envelopes", title, partial(_draw_envelopes, record), " ".join([caption, *missing]))
+
+
+def _draw_envelopes(record: TheoremRecord, figure: Figure) -> None:
+    axes = figure.subplots()
+
+    def plot_run(run: RunRecord, **style: Any) -> None:
+        axes.plot(run.error, zorder=3, label=label(f"{run.title}, step {text(run.step)}"), **style)
+
+    plot_run(record.run, color="black")
+    # Each envelope is thinner than the one before, so that it cannot hide it.
+    widths = np.geomspace(4.5, 2.2, len(record.bounds))
+    for place, (name, bound) in enumerate(record.bounds.items()):
+        colour, stated = line_style(place)["color"], label(f"{bound.title}: {bound.verdict}")
+        if bound.run:
+            plot_run(bound.run, color=colour, linewidth=1.0, marker=".", markevery=0.05)
+        if promises(bound):
+            dash = "--" if bound.verdict == "consistent" else "-"
+            axes.plot(np.array(bound.envelope, dtype=float), dash, color=colour, linewidth=widths[place], label=stated)
+        elif name == record.theorem:
+            # The figure's own file has no caption.
+            reason = textwrap.fill(f"No envelope of {bound.title}, because {why_not(bound)}.", 90)
+            axes.set_title("\n".join(map(label, reason.splitlines())), fontsize="small", loc="left")
+    if window := record.run.rate_window:
+        axes.axvspan(*window, facecolor="0.92", edgecolor="0.7", linewidth=0.6, label="window of the rate's fit")
+    if max(record.run.error) > 0:
+        axes.set_yscale("log")
+    axes.locator_params(axis="x", integer=True)
+    axes.set(xlabel="iteration", ylabel=error_label(record.problem))
+    figure.legend(frameon=False, loc="outside lower center", ncols=2, fontsize="small")

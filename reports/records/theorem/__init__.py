@@ -1,4 +1,4 @@
-"""The result of `theorem2` and `theorem3`."""
+"""The result of `theorem2` and `theorem3`. Its report is in the modules beside this one."""
 
 from typing import Literal, Self
 
@@ -9,7 +9,40 @@ from reports.records.coefficients import CoefficientsRecord
 from reports.records.completion import CompletionRecord
 from reports.records.limit import Closing, LimitRecord
 from reports.records.problem import ConstantRecord, ProblemRecord
-from reports.records.statement import Choices, StatementRecord
+
+
+class StatedPremise(Model):
+    """A condition as it was evaluated, and what it asks in words."""
+
+    name: str
+    formula: str
+    meaning: str
+
+
+class StatementRecord(Model):
+    """Under the premises, r_t² ≤ prefactor · rateᵗ r₀² + floor. Formulas are plain text, never markup."""
+
+    premises: list[StatedPremise]
+    rate: str
+    floor: str
+    prefactor: str
+    definitions: dict[str, str]
+    """The formula that each abbreviation stands for."""
+    own_symbols: dict[str, str]
+    """The first line of the docstring of the function that measures each, if it has one."""
+    source: str | None
+    """Null for a theorem that the user supplied."""
+    changes: list[str]
+    """What was repaired or reconstructed."""
+
+
+class Choices(Model):
+    """The title of the theorem that chose each setting, or null if none did."""
+
+    step: str | None
+    rounds: str | None
+    step_given: bool
+
 
 _FORMAT_1_LABELS = {"dgd2": "DGD²", "cta": "DGD-CTA"}
 
@@ -149,6 +182,3 @@ class TheoremRecord(Stored):
         if self.theorem not in self.bounds:
             raise ValueError(f"its bounds lack {self.theorem!r}")
         return self
-
-
-RECORD = TheoremRecord

@@ -3,9 +3,9 @@
 import re
 
 from reports.markup import counted, text
-from reports.problem import network_phrase, problem_sentence, target
+from reports.records.problem import network_phrase, problem_sentence, target
 from reports.records.theorem import BoundRecord, TheoremRecord
-from reports.views.limit import limit_row, limit_sentences
+from reports.records.theorem.limit import limit_row, limit_sentences
 
 
 def opening(record: TheoremRecord) -> tuple[str, ...]:

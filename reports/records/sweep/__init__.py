@@ -107,6 +107,3 @@ class SweepRecord(Stored):
 def verdicts_of(run: Row) -> dict[str, Any]:
     """Each bound's verdict in a run, or None if the run did not check it."""
     return {column.removesuffix(".verdict"): value for column, value in run.items() if column.endswith(".verdict")}
-
-
-RECORD = SweepRecord

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
-from reports.document import Document, Plot, Table, Verbatim
-from reports.grids import VERDICTS, describe, draw_floors, draw_map, map_axes
+from reports.document import Document, Frame, Plot, Table, Verbatim, data_frame
 from reports.records.sweep import Row, SweepRecord, verdicts_of
-from reports.views.paper import paper_plots, paper_tables
+from reports.records.sweep.grids import VERDICTS, describe, draw_floors, draw_map, map_axes
+from reports.records.sweep.paper import paper_plots, paper_tables
 
 _TERMINAL_ROWS = 60
 _LISTED_FAILURES = 5
@@ -34,7 +32,7 @@ def view(record: SweepRecord) -> Document:
             "given only if the theorem applies to every run of the fit."
         )
     tables.append(Table("verdicts", "Runs by verdict", _counts(record), on_terminal=False))
-    tables.append(Table("results", "Every run", pd.DataFrame(runs), on_terminal=False))
+    tables.append(Table("results", "Every run", data_frame(runs), on_terminal=False))
     plots = [
         Plot(f"floor-{axis}", f"The floor against {axis}", partial(draw_floors, record, axis))
         for axis, values in axes.items()
@@ -63,7 +61,7 @@ def view(record: SweepRecord) -> Document:
     )
 
 
-def _table(name: str, title: str, frame: pd.DataFrame) -> Table:
+def _table(name: str, title: str, frame: Frame) -> Table:
     return Table(name, title, frame, on_terminal=len(frame) <= _TERMINAL_ROWS, ratios=("floor/observed",))
 
 
@@ -96,8 +94,8 @@ def _warnings(record: SweepRecord) -> list[str]:
     return lines
 
 
-def _observed(record: SweepRecord) -> pd.DataFrame:
-    return pd.DataFrame(
+def _observed(record: SweepRecord) -> Frame:
+    return data_frame(
         entry.point
         | {
             "runs": sum(entry.verdicts.values()),
@@ -115,8 +113,8 @@ def _tally(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts.get(verdict))
 
 
-def _bounds(record: SweepRecord) -> pd.DataFrame:
-    return pd.DataFrame(
+def _bounds(record: SweepRecord) -> Frame:
+    return data_frame(
         entry.point
         | {"bound": name, "verdicts": _tally(bound.verdicts), "rate": bound.rate.median, "floor": bound.floor.median}
         | {"floor/observed": bound.looseness.median}
@@ -125,8 +123,8 @@ def _bounds(record: SweepRecord) -> pd.DataFrame:
     )
 
 
-def _counts(record: SweepRecord) -> pd.DataFrame:
-    return pd.DataFrame(
+def _counts(record: SweepRecord) -> Frame:
+    return data_frame(
         entry.point
         | {"bound": name}
         | {verdict: bound.verdicts.get(verdict, 0) for verdict in VERDICTS}
@@ -136,8 +134,8 @@ def _counts(record: SweepRecord) -> pd.DataFrame:
     )
 
 
-def _exponents(record: SweepRecord) -> pd.DataFrame:
-    frame = pd.DataFrame(
+def _exponents(record: SweepRecord) -> Frame:
+    frame = data_frame(
         {"setting": fit.axis, "at": describe(fit.at)}
         | fit.model_dump(exclude={"axis", "at", "seed_count"})
         | {"seeds": fit.seed_count}

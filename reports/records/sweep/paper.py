@@ -7,16 +7,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from reports.document import Plot, Table
+from reports.document import Figure, Plot, Table, data_frame
 from reports.figures import label, line_style
-from reports.grids import describe
 from reports.records.sweep import Band, Fan, PointSummary, SweepRecord
+from reports.records.sweep.grids import describe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _PANELS = 6
 _QUANTILES = "Medians over {} seeds, with the 10% and 90% quantiles"
@@ -53,7 +51,7 @@ def paper_tables(record: SweepRecord) -> list[Table]:
     )
     title = "Observed convergence and its bounds"
     caption += _reservations(record)
-    return [Table("paper", title, pd.DataFrame(rows), False, caption, prominent=True, floating=True)]
+    return [Table("paper", title, data_frame(rows), False, caption, prominent=True, floating=True)]
 
 
 def paper_plots(record: SweepRecord) -> list[Plot]:
@@ -98,7 +96,7 @@ def _spread(band: Band) -> str:
     return f"{_short(band.median)} [{_short(band.q10)}, {_short(band.q90)}]" if band.count else "–"
 
 
-def _draw(points: Sequence[PointSummary], figure: "Figure") -> None:
+def _draw(points: Sequence[PointSummary], figure: Figure) -> None:
     across = 2 if len(points) == 4 else min(len(points), 3)
     down = -(-len(points) // across)
     figure.set_size_inches(6.4, 4.0 if len(points) == 1 else 0.7 + 2.2 * down)

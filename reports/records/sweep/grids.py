@@ -3,16 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from reports.document import Figure
 from reports.figures import label
 from reports.markup import text
 from reports.records.sweep import BoundSummary, PointSummary, SweepRecord
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 VERDICTS: dict[Any, str] = {
     "verified": "#00795b",
@@ -41,7 +39,7 @@ def map_axes(record: SweepRecord) -> tuple[str, str] | None:
     return (varied[0], varied[1]) if len(varied) > 1 else None
 
 
-def draw_floors(record: SweepRecord, axis: str, figure: "Figure") -> None:
+def draw_floors(record: SweepRecord, axis: str, figure: Figure) -> None:
     """A curve for each point of the other axes, with the floors of the theorem and of each bound that was added."""
     values = _ordered(record.axes[axis])
     logarithmic = all(type(value) in (int, float) and value > 0 for value in values)
@@ -77,7 +75,7 @@ def draw_floors(record: SweepRecord, axis: str, figure: "Figure") -> None:
     figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small", title=title)
 
 
-def draw_map(record: SweepRecord, across: str, up: str, figure: "Figure") -> None:
+def draw_map(record: SweepRecord, across: str, up: str, figure: Figure) -> None:
     """A panel per bound. A cell is divided by its runs' verdicts, and states how loose the verified floor is."""
     from matplotlib.patches import Patch, Rectangle
 

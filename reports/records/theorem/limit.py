@@ -3,9 +3,7 @@
 import math
 from decimal import ROUND_CEILING, Context
 
-import pandas as pd
-
-from reports.document import Table
+from reports.document import Table, data_frame
 from reports.records.limit import LimitRecord
 from reports.records.theorem import BoundRecord, TheoremRecord
 
@@ -58,7 +56,7 @@ def limit_tables(record: TheoremRecord) -> list[Table]:
             )
             rows.append((f"{name} ÷ {_subject(limit)}", *ratios, None))
     columns = ["source", "floor", "statistical part", "network part", "worst agent"]
-    return [Table("floor", "The floor and its parts (squared distances)", pd.DataFrame(rows, columns=columns))]
+    return [Table("floor", "The floor and its parts (squared distances)", data_frame(rows, columns=columns))]
 
 
 def limit_notes(record: TheoremRecord) -> list[str]:

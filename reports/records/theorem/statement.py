@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from reports.document import Formulas, Section
 from reports.markup import text
-from reports.records.statement import StatementRecord
-from reports.records.theorem import BoundRecord, TheoremRecord
-from reports.views.answer import promises
+from reports.records.theorem import BoundRecord, StatementRecord, TheoremRecord
+from reports.records.theorem.answer import promises
 
 _OWN = "This project's own result. It is not in the paper, and is not peer reviewed; the manual's {} proves it."
 _NOT_STORED = (

@@ -1,1 +1,0 @@
-"""One module per kind of result. Each defines `view(record) -> Document`."""
