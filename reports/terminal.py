@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from reports.definitions import Definition
 from reports.document import Table
-from reports.layout import on_terminal
+from reports.layout import Definition, on_terminal
 from reports.markup import numeric_columns, one_line, rows
 from reports.records.schema import document
 from reports.stored import Record

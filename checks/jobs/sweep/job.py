@@ -1,4 +1,4 @@
-"""One run of a sweep: what identifies it, and the row that it gives."""
+"""One run of a sweep: what identifies it, the row that it gives, and the file that keeps that row."""
 
 import hashlib
 import json
@@ -17,9 +17,9 @@ from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.inputs.settings import _INPUT_FILES
 from checks.jobs.check.run import run_check
-from checks.jobs.sweep.details import DETAILS, details
 from checks.sweep import PointSettings
-from reports.records.problem import ProblemRecord
+from reports.folder import write_atomically, writing
+from reports.records.problem import ProblemRecord, network_phrase
 from reports.records.schema import plain
 from reports.records.sweep import Row
 from reports.records.theorem import TheoremRecord
@@ -116,7 +116,7 @@ def _row(record: TheoremRecord) -> Row:
         row |= {f"{name}.{key}": getattr(bound, key) for key in ("verdict", "rate", "floor", "floor_exceeds_diameter")}
         row[f"{name}.looseness"] = bound.looseness.floor
         row[f"{name}.refuted"] = "; ".join(each.name for each in bound.premises if each.status == "refuted") or None
-    return row | {DETAILS: details(record)}
+    return row | {DETAILS: _details(record)}
 
 
 def _order(problem: ProblemRecord) -> float | None:
@@ -127,3 +127,61 @@ def _order(problem: ProblemRecord) -> float | None:
     side = max(getattr(problem, "shape", None) or [side])
     sizes = {name: getattr(problem, name) for name in ("rows", "agents", "lq_radius", "q", "noise")}
     return float(forecast(problem.model, dim=side, rho=0, **sizes).error_order * problem.noise ** (2 - problem.q))
+
+
+DETAILS = "details"
+"""The key in a row of what a run keeps besides its line of results.csv."""
+
+APPLIES = ("verified", "consistent", "violated")
+
+
+def kept_iterations(last: int) -> list[int]:
+    """Each of the first ten, and then a fifth more each time. All runs keep the same ones, so none is interpolated."""
+    kept = [0]
+    while (following := kept[-1] + max(kept[-1] // 5, 1)) <= last:
+        kept.append(following)
+    return kept
+
+
+def _details(record: TheoremRecord) -> dict[str, Any]:
+    """Its thinned curves, and its network."""
+    kept = kept_iterations(record.run.iterations)
+    return {
+        "network": network_phrase(record.problem),
+        "iterations": kept,
+        "error": [record.run.error[t] for t in kept],
+        "envelopes": {
+            name: [bound.envelope[t] for t in kept]
+            for name, bound in record.bounds.items()
+            if bound.verdict in APPLIES and not bound.run
+        },
+    }
+
+
+RUNS = "runs"
+
+
+def prepare_store(out: Path) -> None:
+    """Fail before the work if nothing could be kept."""
+    with writing(out / RUNS):
+        (out / RUNS).mkdir(parents=True, exist_ok=True)
+
+
+def keep(out: Path, job: Job, row: Row) -> None:
+    """Store a row at once and whole."""
+    stored = {"settings": job.settings, "row": row, "checksum": digest([job.key, row])}
+    with writing(_file(out, job)):
+        write_atomically(_file(out, job), json.dumps(stored, indent=1).encode())
+
+
+def recall(out: Path, job: Job) -> Row | None:
+    """The job's stored row, unless it is absent, cut short or altered."""
+    try:
+        stored = json.loads(_file(out, job).read_bytes())
+        return stored["row"] if stored["checksum"] == digest([job.key, stored["row"]]) else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _file(out: Path, job: Job) -> Path:
+    return out / RUNS / f"{job.key}.json"

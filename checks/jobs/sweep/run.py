@@ -1,9 +1,14 @@
-"""A sweep from its settings to its result."""
+"""A sweep from its settings to its result: the points of the grid, and their runs."""
 
+import csv
+import difflib
+import math
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +18,70 @@ from checks.core.result import Result
 from checks.core.verdict import meets
 from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog
-from checks.jobs.sweep import store
 from checks.jobs.sweep.cluster import on_cluster
-from checks.jobs.sweep.details import without_details
-from checks.jobs.sweep.grid import build_grid
-from checks.jobs.sweep.job import Job, failure, make_job, run_job
+from checks.jobs.sweep.job import DETAILS, Job, failure, keep, make_job, prepare_store, recall, run_job
 from checks.jobs.sweep.summary import exponents, summarize
 from checks.jobs.sweep.workers import on_workers
 from checks.sweep import PointSettings, SweepSettings
 from reports.records.base import InputFile
 from reports.records.sweep import Row, SweepRecord, verdicts_of
 from solvers import InputError
+
+MAX_RUNS = 100_000
+_VARIABLE = [name for name in PointSettings.model_fields if name != "plugin"]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of the values on the `axes`, times the `seeds`, over the `fixed` settings."""
+
+    fixed: dict[str, Any]
+    axes: dict[str, list[Any]]
+    seeds: list[int]
+
+    def points(self) -> list[dict[str, Any]]:
+        """The varied settings of each run. The seed changes fastest, then the last axis."""
+        names = (*self.axes, "seed")
+        return [dict(zip(names, values, strict=True)) for values in product(*self.axes.values(), self.seeds)]
+
+
+def build_grid(settings: SweepSettings) -> Grid:
+    """A value that no run could take is refused here. One that clashes with another setting fails its runs alone."""
+    texts = _split(settings.vary)
+    if "seed" in texts and settings.seeds:
+        raise InputError("--seeds does not go with --vary seed=…")
+    count = math.prod(map(len, texts.values())) * (settings.seeds or 1)
+    if count > MAX_RUNS:
+        raise InputError(f"the sweep has {count} runs, above the limit of {MAX_RUNS}; split it")
+    fixed = {name: value for name, value in settings.point.given_options().items() if name not in (*texts, "seed")}
+    axes = {name: list(dict.fromkeys(_converted(name, text) for text in texts[name])) for name in texts}
+    seeds = axes.pop("seed", list(range(settings.point.seed, settings.point.seed + (settings.seeds or 1))))
+    return Grid(fixed, axes, seeds)
+
+
+def _split(options: Sequence[str]) -> dict[str, list[str]]:
+    texts: dict[str, list[str]] = {}
+    for option in options:
+        given, _, listed = option.partition("=")
+        name = given.strip().lstrip("-").replace("-", "_")
+        values = [value.strip() for row in csv.reader(listed.splitlines(), skipinitialspace=True) for value in row]
+        if not (values and all(values)):
+            raise InputError(f"--vary needs NAME=V1,V2 with no empty value, not {option!r}")
+        if name not in _VARIABLE:
+            close = difflib.get_close_matches(name, _VARIABLE, n=1, cutoff=0.7)
+            hint = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(_VARIABLE)}"
+            raise InputError(f"cannot vary {given!r}: {hint}")
+        if name in texts:
+            raise InputError(f"{name} is varied twice; list all its values in one --vary")
+        texts[name] = values
+    return texts
+
+
+def _converted(name: str, text: str) -> Any:
+    """The value of a setting that takes a list stays text, so that it can label a row."""
+    value = SweepSettings.gather({name: text}).given_options()[name]
+    return text if isinstance(value, list) else value
+
 
 _EXAMPLE = {"vary": ["samples=50,100,200,400,800"], "seeds": 5}
 
@@ -87,9 +145,9 @@ def _sweep(settings: SweepSettings, progress: Progress) -> Result:
         seeds=grid.seeds,
         inputs=list(inputs),
         reused=reused,
-        summary=summarize(grid, runs),
-        exponents=exponents(grid, runs),
-        runs=[without_details(run) for run in runs],
+        summary=summarize(grid.axes, runs),
+        exponents=exponents(grid.axes, runs),
+        runs=[{column: value for column, value in run.items() if column != DETAILS} for run in runs],
     )
     violated = any("violated" in verdicts_of(run).values() for run in runs)
     met = all(meets(settings.require, str(run["verdict"]), verdicts_of(run)) for run in runs)
@@ -99,16 +157,16 @@ def _sweep(settings: SweepSettings, progress: Progress) -> Result:
 def _finish(jobs: Sequence[Job], settings: SweepSettings, progress: Progress) -> tuple[dict[str, Row], int]:
     """Every job's row by its key, and how many were found stored. A failure is not stored, so it is tried again."""
     out = settings.out
-    done = {job.key: row for job in jobs if out and (row := store.recall(out, job))}
+    done = {job.key: row for job in jobs if out and (row := recall(out, job))}
     reused = len(done)
     if missing := [job for job in jobs if job.key not in done]:
         if out:
-            store.prepare(out)
+            prepare_store(out)
         progress("Sweeping", len(done), len(jobs))
         with closing(_computed(missing, settings)) as finished:
             for job, row in finished:
                 if out and "failure" not in row:
-                    store.keep(out, job, row)
+                    keep(out, job, row)
                 done[job.key] = row
                 progress("Sweeping", len(done), len(jobs))
     return done, reused

@@ -1,44 +1,45 @@
 """What a sweep's rows say together: quantiles and verdict counts at each point, and scaling exponents."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
-from checks.jobs.sweep.details import APPLIES, summarize_details
-from checks.jobs.sweep.grid import Grid
-from reports.records.sweep import Band, BoundSummary, Exponent, PointSummary, Row, verdicts_of
+from checks.jobs.sweep.job import APPLIES, DETAILS
+from reports.records.sweep import Band, BoundSummary, Curves, Exponent, Fan, PointSummary, Row, verdicts_of
 from solvers.problem import Array
 
 _IN_THE_ORDER = ("samples", "agents", "dim", "sparsity", "noise")
+
+_NETWORKS = 5
 
 _ZERO = 1e-8
 """An error below this share of the radius shows where the run stopped, not how the floor scales."""
 
 
-def summarize(grid: Grid, runs: Sequence[Row]) -> list[PointSummary]:
+def summarize(axes: Mapping[str, Sequence[Any]], runs: Sequence[Row]) -> list[PointSummary]:
     """An entry per point."""
     return [
         PointSummary(
-            point=dict(zip(grid.axes, values, strict=True)),
+            point=dict(zip(axes, values, strict=True)),
             verdicts=Counter(run["verdict"] for run in group),
             **{name: _band(group, name) for name in ("observed_floor", "observed_rate", "iterations")},
             floor=_band([run for run in group if run["verdict"] in APPLIES], "floor"),
             bounds={name: _bound(group, name) for name in verdicts_of(runs[0]) if _concerns(group, name)},
-            **summarize_details(group),
+            **_details(group),
         )
-        for values, group in _grouped(runs, grid.axes).items()
+        for values, group in _grouped(runs, axes).items()
     ]
 
 
-def exponents(grid: Grid, runs: Sequence[Row]) -> list[Exponent]:
+def exponents(axes: Mapping[str, Sequence[Any]], runs: Sequence[Row]) -> list[Exponent]:
     """The p in floor ∝ xᵖ for each numeric axis x, at each point of the other axes."""
     fits = []
-    for axis, values in grid.axes.items():
+    for axis, values in axes.items():
         if all(type(value) in (int, float) for value in values):
-            others = [name for name in grid.axes if name != axis]
+            others = [name for name in axes if name != axis]
             for at, group in _grouped(runs, others).items():
                 if fit := _fit(axis, dict(zip(others, at, strict=True)), group):
                     fits.append(fit)
@@ -106,3 +107,28 @@ def _slopes(curves: Sequence[Sequence[Row]], axis: str, column: str) -> Array:
     x = np.log([float(run[axis]) for run in curves[0]])
     x -= x.mean()
     return np.log([[run[column] or np.nan for run in curve] for curve in curves]) @ x / (x @ x)
+
+
+def _details(runs: Sequence[Row]) -> dict[str, Any]:
+    """The `networks` and `curves` of the runs at one point."""
+    found = [run[DETAILS] for run in runs if run.get(DETAILS)]
+    networks = list(dict.fromkeys(each["network"] for each in found))[:_NETWORKS]
+    return {"networks": networks, "curves": _curves(found) if len(found) > 1 else None}
+
+
+def _curves(found: Sequence[dict[str, Any]]) -> Curves:
+    shared = min((each["iterations"] for each in found), key=len)
+
+    def fan(curves: Sequence[Sequence[float | None]]) -> Fan:
+        stacked = np.array([curve[: len(shared)] for curve in curves], dtype=float)
+        low, median, high = np.quantile(stacked, [0.1, 0.5, 0.9], axis=0).tolist()
+        return Fan(count=len(curves), q10=low, median=median, q90=high)
+
+    names = dict.fromkeys(name for each in found for name in each["envelopes"])
+    return Curves(
+        iterations=shared,
+        error=fan([each["error"] for each in found]),
+        envelopes={
+            name: fan([each["envelopes"][name] for each in found if name in each["envelopes"]]) for name in names
+        },
+    )

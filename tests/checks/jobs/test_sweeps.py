@@ -17,7 +17,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import checks
 from checks.jobs.sweep import cluster, job
-from checks.jobs.sweep.grid import Grid
 from checks.jobs.sweep.summary import exponents, summarize
 from checks.jobs.sweep.workers import on_workers
 from solvers import InputError
@@ -222,11 +221,11 @@ def test_summaries_match_values_worked_by_hand():
         for n in (2, 4, 8)
         for seed in range(3)
     ]
-    grid = Grid({}, {"samples": [2, 4, 8]}, [0, 1, 2])
-    first = summarize(grid, runs)[0].model_dump()
+    axes = {"samples": [2, 4, 8]}
+    first = summarize(axes, runs)[0].model_dump()
     assert first["observed_floor"] == pytest.approx({"count": 3, "q10": 0.15, "median": 0.25, "q90": 0.45})
     assert (first["verdicts"], first["floor"]["median"]) == ({"verified": 1, "not-applicable": 2}, 7)
-    (fit,) = exponents(grid, runs)
+    (fit,) = exponents(axes, runs)
     assert [fit.fitted, fit.predicted, fit.high] == pytest.approx([-2, -1, -2 + 4.302653 / 3**0.5])
     assert fit.bound is None
 
