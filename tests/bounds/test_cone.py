@@ -150,8 +150,8 @@ def test_the_floor_is_above_the_limit_in_exact_arithmetic():
 
 
 def test_a_solver_that_is_a_little_slow_violates_the_cone_bound_alone(record, monkeypatch):
-    slow = replace(methods.METHODS["dgd2"], update=lambda ops, theta, step: methods.dgd2(ops, theta, step / 2))
-    monkeypatch.setitem(methods.METHODS, "dgd2", slow)
+    right = methods.Program.states
+    monkeypatch.setattr(methods.Program, "states", lambda self, ops, theta, step: right(self, ops, theta, step / 2))
     result = record("theorem2", status=1)
     assert (result["verdict"], result["bounds"]["cone"]["verdict"]) == ("verified", "violated")
 

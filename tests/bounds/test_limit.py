@@ -2,7 +2,6 @@
 
 import copy
 import time
-from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -153,10 +152,11 @@ def test_the_premise_on_the_step_turns_where_the_method_stops_descending():
 def test_a_solver_that_ends_nearer_to_the_truth_than_it_should_is_caught(monkeypatch):
     problem = load_problem(**WIDE)
 
-    def cheating(ops, theta, step):
-        return (stack + 0.01 * (problem.theta_star - stack) for stack in methods.dgd2(ops, theta, step))
+    def cheating(*given, right=methods.Program.states):
+        return ([stack + 0.01 * (problem.theta_star - stack)] for (stack,) in right(*given))
 
-    monkeypatch.setitem(methods.METHODS, "dgd2", replace(methods.METHODS["dgd2"], update=cheating))
+    monkeypatch.setattr(methods.Program, "states", cheating)
+    monkeypatch.setattr("solvers.kernels.paths._WORTH_SECONDS", 1e9)
     result = check(problem, step=STEP, certificate_dim=0)
     row = result.bounds["limit"]
     assert np.all(np.array(result.run["error"]) <= np.array(row["envelope"]) * (1 + 1e-12))
