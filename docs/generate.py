@@ -1,14 +1,11 @@
 """`python docs/generate.py` rewrites every `<!-- generated: NAME -->` block of the manual from the code."""
 
-import ast
-import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import click
 import sympy
@@ -31,22 +28,7 @@ from reports.records.errata import (  # noqa: E402
 
 Abbreviation = tuple[str, Expr, Expr]
 
-PAGES = [DOCS / name for name in ("theory.md", "lemmas.md", "errata.md", "commands.md", "reference.md")]
-
-PACKAGES = ("solvers", "bounds", "checks")
-
-INTERNAL = {
-    "Assessment": "brackets forms",
-    "Ball": "name entrywise certifiable built_in magnitudes project_rows support",
-    "Condition": "constants holds",
-    "ConeBound": "evidence",
-    "Lemma": "measure of slack symbols unmet sides compare",
-    "Method": "iterates",
-    "Problem": "source require_unchanged",
-    "Result": "holding of typed made_with",
-    "Theorem": "constants measure conditions_on",
-}
-"""Members that only the project itself calls. The reference leaves them out, in subclasses too."""
+PAGES = [page for page in sorted(DOCS.rglob("*.md")) if "<!-- generated:" in page.read_text(encoding="utf-8")]
 
 NOTATION = {"epsilon": r"\varepsilon"} | {name: each.notation for name, each in quantities.QUANTITIES.items()}
 RELATIONS = {"<=": r"\le", "<": r"\lt", "=": "="}
@@ -187,76 +169,9 @@ def options() -> str:
     return f"{shared}\n\n{table(('Command', 'Groups', 'Its own options'), own)}"
 
 
-def signature(function: ast.FunctionDef) -> str:
-    """As it is written in the source, where aliases such as `Array` still have their short names."""
-    returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
-    if any("property" in ast.unparse(decorator) for decorator in function.decorator_list):
-        return function.name + returns.replace(" ->", ":", 1)
-    arguments = re.sub(r"^(self|cls)\b(, )?", "", ast.unparse(function.args))
-    return f"{function.name}({arguments}){returns}"
-
-
-def members(owner: type) -> Iterator[tuple[str, str, str]]:
-    """The name, the declaration and the docstring of each field and method that a class itself defines."""
-    body = definition(owner).body
-    for node, following in zip(body, [*body[1:], None], strict=True):
-        if isinstance(node, ast.FunctionDef):
-            yield node.name, signature(node), ast.get_docstring(node) or ""
-        elif isinstance(node, ast.AnnAssign):
-            declared = re.sub(r"field\(.*", "…", ast.unparse(node))
-            said = ast.literal_eval(following.value) if isinstance(following, ast.Expr) else ""
-            yield ast.unparse(node.target), declared, said
-
-
-def definition(thing: Any) -> Any:
-    return ast.parse(inspect.getsource(thing)).body[0]
-
-
-def prose(docstring: str) -> str:
-    """A docstring as Markdown. Outside code, the star of θ* must not start an emphasis."""
-    parts = re.split(r"(`[^`]*`)", docstring)
-    return "".join(part if part.startswith("`") else re.sub(r"([*<])", r"\\\1", part) for part in parts)
-
-
-def entry(thing: Any) -> str:
-    """What the reference says of one public object."""
-    if isinstance(thing, Mapping):
-        return f"A dictionary with the keys {', '.join(f'`{key}`' for key in thing)}."
-    said = prose(inspect.getdoc(thing) or "")
-    if inspect.ismodule(thing):
-        names = (
-            f"`{name}`" + ("" if name == str(each) else f" (`{each}`)")
-            for name, each in vars(thing).items()
-            if isinstance(each, sympy.Symbol)
-        )
-        return f"{said} Where that differs from its name in Python, it follows in brackets.\n\n{', '.join(names)}."
-    if not inspect.isclass(thing):
-        return f"`{signature(definition(thing))}`\n\n{said}"
-    listed: dict[str, tuple[str, str]] = {}
-    parent = ""
-    hidden = {name for owner in thing.__mro__ for name in INTERNAL.get(owner.__name__, "").split()}
-    for owner in reversed(thing.__mro__):
-        package = owner.__module__.partition(".")[0]
-        if package not in PACKAGES:
-            continue
-        if owner is not thing and owner.__name__ in import_module(package).__all__:
-            listed, parent = {}, f" It also has the members of `{owner.__name__}`."
-        else:
-            for name, declared, text in members(owner):
-                listed[name] = declared, text or listed.get(name, ("", ""))[1]
-    lines = [
-        f"- `{declared}` {prose(' '.join(text.split()))}".rstrip()
-        for name, (declared, text) in listed.items()
-        if not name.startswith("_") and name not in hidden
-    ]
-    return "\n".join([said + parent, "", *lines]).strip()
-
-
 def reference(package: str) -> str:
-    """A package's `__all__` is read from its `__init__.pyi`."""
-    module = import_module(package)
-    names = sorted(module.__all__, key=str.lower)
-    return "\n\n".join(f"### `{package}.{name}`\n\n{entry(getattr(module, name))}" for name in names)
+    """What mkdocstrings is to show. A package's `__all__` is read from its `__init__.pyi`."""
+    return "\n\n".join(f"::: {package}.{name}" for name in sorted(import_module(package).__all__, key=str.lower))
 
 
 ZETA3 = [(r"\zeta", theorem3.zeta, symbols.tau_g)]
@@ -274,7 +189,7 @@ BLOCKS: dict[str, Callable[[], str]] = {
     "quantities": measured,
     "errata": errata,
     "options": options,
-    **{package: partial(reference, package) for package in PACKAGES},
+    **{package: partial(reference, package) for package in ("checks", "solvers", "bounds")},
 }
 
 

@@ -144,7 +144,11 @@ class Method:
             made += 1
             return ops.mix(stack)
 
-        following = self.update(replace(ops, mix=mix), theta.copy(), step)
+        def average(stack: Array) -> Array:
+            raise fault(self.update, f"{self.label} may call ops.average only as a map, made by Method.from_map")
+
+        counted = replace(ops, mix=mix, average=ops.average if self.program else average)
+        following = self.update(counted, theta.copy(), step)
         if not isinstance(following, Iterator):
             raise fault(self.update, f"the update of {self.label} must yield its iterates, not return one")
         for done, stack in enumerate(following, 1):

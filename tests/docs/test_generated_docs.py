@@ -1,6 +1,5 @@
 """The parts of the manual that are written from the code."""
 
-import re
 import runpy
 from pathlib import Path
 
@@ -30,10 +29,3 @@ def test_an_abbreviation_changes_no_formula():
     short = GENERATE["abbreviate"](theorem2.PAPER.floor, "z", zeta, symbols.tau_g)
     assert not short.has(symbols.tau_g, symbols.tau_l)
     assert sympy.cancel(short.subs(sympy.Symbol("z"), zeta) - theorem2.PAPER.floor) == 0
-
-
-@pytest.mark.parametrize("package", ["solvers", "bounds", "checks"])
-def test_the_reference_has_every_name_of_the_stub_and_no_other(package):
-    stub = (GENERATE["DOCS"].parent / package / "__init__.pyi").read_text(encoding="utf-8")
-    page = (GENERATE["DOCS"] / "reference.md").read_text(encoding="utf-8")
-    assert set(re.findall(rf"^### `{package}\.(\w+)`", page, re.M)) == set(re.findall(r" as (\w+)", stub))

@@ -11,7 +11,7 @@ from sklearn.linear_model import Lasso
 
 import checks
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs" / "sites.md").read_text(encoding="utf-8")
+PAGE = next((Path(__file__).resolve().parents[2] / "docs").rglob("sites.md")).read_text(encoding="utf-8")
 MAKE_FILES, IN_PYTHON = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)
 COMMANDS = [shlex.split(line) for line in re.findall(r"^dgd2 (.*)", PAGE.replace("\\\n", " "), re.M)]
 

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 import checks
 import reports
 
-PAGE = (Path(__file__).resolve().parents[2] / "docs" / "own-work.md").read_text(encoding="utf-8")
+PAGE = next((Path(__file__).resolve().parents[2] / "docs").rglob("own-work.md")).read_text(encoding="utf-8")
 (SOURCE,) = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)
 COMMANDS = {words[0]: words for words in map(shlex.split, re.findall(r"^dgd2 (.*)", PAGE, re.M))}
 
