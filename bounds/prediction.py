@@ -9,6 +9,7 @@ import numpy as np
 
 from bounds.formula import Condition, evaluate
 from solvers.methods import Method
+from solvers.needs import CONSTRAINED, QUADRATIC, unmet
 from solvers.problem import Array, InputError, Problem
 
 Basis = Literal["exact", "certified", "estimated", "assumed"]
@@ -136,7 +137,10 @@ def judge(condition: Condition, constants: Constants) -> Premise:
 
 @runtime_checkable
 class Bound(Protocol):
-    """A claim on how the error of a method falls. It is made from the problem alone, and never sees the run."""
+    """A claim on how the error of a method falls. It is made from the problem alone, and never sees the run.
+
+    It may list its `needs`, from `solvers.needs`. Without that list it is taken to need least squares and a ball.
+    """
 
     @property
     def name(self) -> str:
@@ -151,6 +155,12 @@ class Bound(Protocol):
 
     def predict(self, problem: Problem, method: Method, step: float) -> Prediction:
         """Its premises and its envelope, in a case that it does not refuse."""
+
+
+def objection(bound: Bound, problem: Problem, method: Method) -> str | None:
+    """Why a bound does not cover a case, from its `needs` or in its own words. None if it does."""
+    needs = getattr(bound, "needs", (QUADRATIC, CONSTRAINED))
+    return unmet(bound.title.partition(" (")[0], needs, problem, method) or bound.refuses(problem, method)
 
 
 def lasting(problem: Problem, steps: int) -> Problem:

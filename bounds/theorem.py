@@ -18,6 +18,7 @@ from bounds.prediction import STATUSES, Constant, Constants, Prediction, Premise
 from bounds.statement import Statement, apply, horizon, step_limit, unproved, with_thresholds, working_values
 from bounds.symbols import MEANINGS
 from solvers.methods import Method, as_method
+from solvers.needs import CONSTRAINED, QUADRATIC, unmet
 from solvers.problem import Array, InputError, Network, Problem
 from solvers.problem.arrays import bounded_step
 
@@ -105,7 +106,7 @@ class _Choice:
 def uncovered(problem: Problem) -> str | None:
     """Why the constants of the theorems cannot be measured on a problem, or None."""
     if problem.ball.certifiable:
-        return None
+        return unmet("a theorem", (QUADRATIC, CONSTRAINED), problem, as_method("dgd2"))
     return f"the theorems cover only the ℓ1 and the nuclear norm, not a {type(problem.ball).__name__}"
 
 

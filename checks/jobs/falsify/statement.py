@@ -10,6 +10,7 @@ import sympy
 from bounds import Bound, Condition, Prediction, Theorem
 from bounds.formula import evaluate
 from bounds.lemmas import LEMMAS, PRINTED, REPAIRS, Case, Instance, Lemma, quantities
+from bounds.prediction import objection
 from checks.core.running import instance_for
 from checks.inputs.plugins import Catalog
 from checks.jobs.errata import ERRATA
@@ -75,7 +76,7 @@ class Statement:
             yield unmet[0].statement if unmet else Claim(self.lemma, instance, stated)
         elif not isinstance(bound := self.source, Lemma):
             for method in self.methods:
-                refusal = bound.refuses(case.problem, method)
+                refusal = objection(bound, case.problem, method)
                 yield refusal or _envelope(bound, bound.predict(case.problem, method, case.step), method, case)
 
 
