@@ -11,7 +11,7 @@ from checks.inputs.settings import CommandSettings, RunSettings
 class AgentSettings(CommandSettings, RunSettings, ProblemSettings):
     """Everything that a run of real agents depends on."""
 
-    method: str = Field("dgd2", description="The update rule: dgd2, cta, atc, tracking, or one from a --plugin.")
+    method: str = Field("dgd2", description="Any method that is not centralized, also from a --plugin.")
 
 
 _HELP = """Do real agents, one MPI process each, give the simulated iterates?

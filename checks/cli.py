@@ -7,7 +7,6 @@ import sys
 import types
 from collections.abc import Callable
 from importlib import import_module
-from operator import call
 from pathlib import Path
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -86,13 +85,13 @@ def command(
     model: type[CommandSettings],
     question: str,
     argument: str | None = None,
-    around: Callable[[Callable[[], bool]], bool | None] = call,
+    around: Callable[[Callable[[], Any], Callable[[Any], bool]], bool | None] = lambda read, work: work(read()),
 ) -> click.Command:
     """The command `name` of the registry, with one option per field of `model` and a TOML file as its argument.
 
     `argument` names a field that is given by position instead, ahead of the file. The command shows
-    its job's result, and exits with 1 if that result has `failed`. All of that, from reading the settings
-    on, is handed to `around` to call.
+    its job's result, and exits with 1 if that result has `failed`. `around` is handed two calls: one that
+    reads the settings, and one that does the rest with them.
     """
 
     def invoke(settings_file: Path | None, **options: Any) -> None:
@@ -107,7 +106,7 @@ def command(
 
         # Under `python -m`, `model` is a second copy, in __main__. The job and its workers know the module's own.
         own = getattr(import_module(f"checks.{name}"), model.__name__)
-        failed = around(lambda: run_and_deliver(name, own.gather(given, settings_file), argument))
+        failed = around(lambda: own.gather(given, settings_file), lambda read: run_and_deliver(name, read, argument))
         context.exit(1 if failed else 0)
 
     parameters: list[click.Parameter] = [click.Argument([argument], required=False)] if argument else []

@@ -1,10 +1,13 @@
 """Runs a command's job, and hands its result to the terminal and to files."""
 
+import csv
+import os
 import shlex
 import sys
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import replace
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -28,6 +31,7 @@ def run_and_deliver(name: str, settings: CommandSettings, argument: str | None) 
     try:
         with watching() as ctrl_c:
             reports.require_writable(json_file, settings.out)
+            _require_apart(settings)
             result = _run(name, settings, argument, ctrl_c)
             ctrl_c.check()
             try:
@@ -41,6 +45,16 @@ def run_and_deliver(name: str, settings: CommandSettings, argument: str | None) 
     if settings.out:
         click.echo(f"Report written to {settings.out}", err=True)
     return result.failed
+
+
+def _require_apart(settings: CommandSettings) -> None:
+    """A report has tables, which would be read as sites from then on."""
+    given = settings.given_options()
+    data = given.get("data") or []
+    varied = (values for name, _, values in (each.partition("=") for each in given.get("vary", [])) if name == "data")
+    for path in [*([data] if isinstance(data, str) else data), *chain(*csv.reader(varied))]:
+        if settings.out and settings.out.is_dir() and os.path.isdir(path) and settings.out.samefile(path):
+            raise InputError(f"--out {settings.out} is the folder of the data; write the report to another one")
 
 
 def _print(result: Result, as_json: bool) -> None:

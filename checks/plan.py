@@ -24,7 +24,7 @@ class ScheduleSettings(Settings):
 
     @field_validator("methods", mode="before")
     @classmethod
-    def _as_csv(cls, names: Any) -> Any:
+    def _methods_as_text(cls, names: Any) -> Any:
         if isinstance(names, list | tuple) and not names:
             raise ValueError("it needs at least one name")
         return ",".join(map(str, names)) if isinstance(names, list | tuple) else names

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -89,6 +90,16 @@ def require_writable(json_file: Path | None, folder: Path | None, names: Iterabl
         if folder.exists() and not folder.is_dir():
             raise OutputError(f"{folder} is a file; --out needs a folder")
         _require_free(folder, {RESULT_FILE, *PAGES, *names})
+        _require_creatable(folder, folder)
+    if json_file and (json_file.is_file() or not json_file.exists()):
+        _require_creatable(json_file, json_file.resolve().parent)
+
+
+def _require_creatable(destination: Path, folder: Path) -> None:
+    """Only trying tells: permissions say nothing of a read-only disk, nor of a file where a folder should be."""
+    with writing(destination):
+        nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each))
+        tempfile.TemporaryFile(dir=nearest, prefix=".dgd2-").close()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -57,8 +57,8 @@ _LONG_TEXT = 45
 
 
 def one_line(plain: str) -> str:
-    """Text with a space for each line break or control character, which no medium shows as text."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", plain)
+    """Text with a space for each line break, control character or mark of direction, which no medium shows as text."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]", " ", plain)
 
 
 def text(value: Any) -> str:

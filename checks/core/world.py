@@ -1,22 +1,30 @@
-"""The MPI processes. Process 0 alone reads the settings, prints and writes; the others do what it deals them."""
+"""The MPI processes. Process 0 alone reads the data, prints and writes; the others do what it deals them."""
 
+import hashlib
 import io
+import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from checks.core.faults import unforeseen
-from checks.inputs.files import import_extra
+from checks.inputs.files import fingerprint, import_extra
+from checks.inputs.problem_settings import Frames
+from checks.inputs.settings import INPUT_FILES, OutputSettings, Settings
 from solvers import InputError
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Settings)
 W = TypeVar("W", bound=Callable[[], Any])
 
 VECTOR, _FAULT = 0, 1
 """The tags of messages."""
+
+_WHY = "Give all the same settings: process 0 alone reads the data, and sends each of the others its rows"
 
 _SPINS = 50
 """Polls for a message before a process starts to sleep between them."""
@@ -27,18 +35,70 @@ def world() -> Any:
     return import_extra("mpi4py.MPI", "mpi").COMM_WORLD
 
 
-def on_first_process(work: Callable[[], T]) -> T | None:
-    """Call `work` on process 0. The others call what they are dealt until it ends, even if it ends in an error."""
+def on_first_process(read: Callable[[], S], work: Callable[[S], T]) -> T | None:
+    """Call `work` on process 0, with the settings that `read` gives there, unless another process has different ones.
+
+    The others call what they are dealt until it ends, even if it ends in an error.
+    """
     everyone = world()
+    try:
+        settings = read()
+        stated: dict[str, Stated] | str = stated_settings(settings) if everyone.size > 1 else {}
+    except Exception as error:  # The others must not be left waiting.
+        stated = str(error) if isinstance(error, InputError) else unforeseen(error)
+    wait([everyone.Ibarrier()])
+    gathered = everyone.gather(stated)
     if everyone.rank:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             while order := deal(None):
                 _answer(order)
         return None
     try:
-        return work()
+        require_alike(gathered)
+        return work(settings)
     finally:
         deal([None] * everyone.size)
+
+
+class Stated(NamedTuple):
+    """A setting as it was given, and the hashes of the files or tables that it names, where this process has them."""
+
+    text: str
+    content: tuple[str, ...]
+
+
+def stated_settings(settings: Settings) -> dict[str, Stated]:
+    """What processes compare of their settings. It holds no data, and is empty for a process that was given none."""
+    names = [name for name in type(settings).model_fields if name not in OutputSettings.model_fields]
+    given = {name: getattr(settings, name) for name in names if settings.model_fields_set & {*names}}
+    return {name: _stated(value, name in INPUT_FILES) for name, value in given.items()}
+
+
+def _stated(value: Any, is_input: bool) -> Stated:
+    if isinstance(value, Frames):
+        tables = (f"{site}\n{frame.to_csv()}".encode() for site, frame in value.by_site.items())
+        return Stated("a DataFrame", tuple(sorted(hashlib.sha256(table).hexdigest() for table in tables)))
+    items = value if isinstance(value, list) else [value]
+    files = [Path(item) for item in items if is_input and item and os.path.exists(item)]
+    return Stated(" ".join(map(str, items)), tuple(fingerprint(file)["sha256"] for file in files))
+
+
+def require_alike(processes: Sequence[dict[str, Stated] | str], why: str = _WHY) -> None:
+    """Refuse settings that differ from process 0's. A process that could not read its own gives the reason."""
+    first = processes[0]
+    if isinstance(first, str):
+        raise InputError(first)
+    for rank, own in enumerate(processes):
+        if isinstance(own, str):
+            raise InputError(f"process {rank}: {own}")
+        for name, other in own.items():
+            ours = first.get(name, Stated("no settings", ()))
+            if ours.content != other.content if ours.content and other.content else ours.text != other.text:
+                differs = other.text if ours.text != other.text else "another of that name"
+                raise InputError(
+                    f"the processes differ in --{name.replace('_', '-')}: process 0 has {ours.text}, "
+                    f"and process {rank} has {differs}. {why}"
+                )
 
 
 def on_each_process(works: list[W]) -> list[Any]:

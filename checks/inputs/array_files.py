@@ -1,9 +1,9 @@
 """The named variables of R, MATLAB, NumPy and LIBSVM files."""
 
 import io
-import math
 import warnings
 import zipfile
+import zlib
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from checks.inputs.files import import_extra, reading, require_room
+from checks.inputs.files import import_extra, reading, require_room, require_unzipped
 from checks.inputs.r_files import read_r
 from solvers import InputError
 
@@ -27,8 +27,7 @@ def read_numpy(path: Path) -> Variables:
         try:
             if not zipfile.is_zipfile(path):
                 return {path.stem: np.load(path, mmap_mode="r", allow_pickle=False)}
-            with zipfile.ZipFile(path) as archive:
-                require_room(path, sum(member.file_size for member in archive.infolist()))
+            require_unzipped(path, 1)
             with np.load(path, allow_pickle=False) as file:
                 if {"format", "shape", "data"} <= set(file):
                     return {path.stem: scipy.sparse.load_npz(path)}
@@ -51,10 +50,33 @@ def _read_matlab(path: Path) -> Variables:
             raise InputError(f"{path} is in Octave's own format; in Octave, save it with: save -v7 {path.name}")
         is_hdf5 = scipy.io.matlab.matfile_version(file)[0] == 2
         reader = import_extra("pymatreader", "matlab") if is_hdf5 else scipy.io
-        dense = (shape for _, shape, kind in reader.whosmat(str(path)) if kind != "sparse")
-        require_room(path, 8 * sum(map(math.prod, dense)))
+        require_room(path, _hdf5_bytes(path) if is_hdf5 else _matlab_bytes(file))
         content = reader.read_mat(path) if is_hdf5 else reader.loadmat(file, simplify_cells=True)
     return {name: content[name] for name in sorted(content) if not name.startswith(("__", "#"))}
+
+
+def _matlab_bytes(file: Any) -> int:
+    """From v7 on each variable is a zlib stream, which starts with its own length. A byte may become a float."""
+    file.seek(126)
+    order, size = {b"IM": "<u4", b"MI": ">u4"}.get(file.read(2)), 0
+    while order and len(tag := file.read(8)) == 8:
+        kind, length = np.frombuffer(tag, order).tolist()
+        end = file.tell() + length
+        size += (
+            int(np.frombuffer(zlib.decompressobj().decompress(file.read(4096), 8), order)[1]) if kind == 15 else length
+        )
+        file.seek(end)
+    file.seek(0)
+    return 8 * size
+
+
+def _hdf5_bytes(path: Path) -> int:
+    import h5py
+
+    sizes: list[int] = []
+    with h5py.File(path) as file:
+        file.visititems(lambda _, item: sizes.append(getattr(item, "size", 0) or 0))
+    return 16 * sum(sizes)
 
 
 _READERS = {
@@ -77,6 +99,7 @@ def _leaves(keys: tuple[str, ...], content: Any) -> Iterator[tuple[tuple[str, ..
         for key, item in content.items():
             yield from _leaves((*keys, str(key)), item)
     elif scipy.sparse.issparse(content):
+        require_room(Path(keys[-1]), 8 * max(content.shape) * (1 in content.shape))
         yield keys, content.toarray().ravel() if 1 in content.shape else content
     elif isinstance(content, np.ma.MaskedArray):  # R's NA among integers hides behind an ordinary value.
         yield keys, np.squeeze(np.where(np.ma.getmaskarray(content), np.nan, content.data))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from checks.inputs.files import folded, reading, require_room, some
+from checks.inputs.files import folded, reading, require_room, require_unzipped, some
 from checks.inputs.footprint import table_bytes
 from solvers import InputError
 from solvers.problem import Array
@@ -93,7 +93,7 @@ def sheet_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
     from python_calamine import CalamineWorkbook
 
     with reading(path, "a workbook"), _silenced():
-        require_room(path, 30 * path.stat().st_size)
+        require_unzipped(path, 10)
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         names = [name for name in book.sheet_names if sheet is None or folded(name) == folded(sheet)]

@@ -9,10 +9,9 @@ from scipy.sparse import csr_array
 from checks.inputs.entries import Entries, Side, read_entries
 from checks.inputs.files import some
 from checks.inputs.footprint import problem_bytes
-from checks.inputs.graph_files import in_order
-from checks.inputs.holders import holder_name
-from checks.inputs.networks import Wiring, build_network
+from checks.inputs.networks import Wiring
 from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.sites import deal
 from checks.inputs.variables import Rows
 from solvers import InputError, Problem
 from solvers.memory import require_memory
@@ -30,7 +29,10 @@ def completion_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
     entries = read_entries(settings)
     rows, columns = entries.rows, entries.columns
     shape = (len(rows.labels), len(columns.labels))
-    wiring, order, sizes = _dealt(entries, settings)
+    # A column of users can name more agents than a network is quickly built for.
+    _require_room(entries, len(set(entries.sites or [])) or 1)
+    dealt = deal(entries.sites, entries.trains, settings)
+    wiring, order, held_out, sizes = dealt.wiring, dealt.train, dealt.test, dealt.sizes
     _require_room(entries, wiring.network.agents)
 
     means = column_means(columns.places[entries.trains], entries.values[entries.trains], shape[1])
@@ -44,11 +46,10 @@ def completion_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
         places = rows.places[chosen] * shape[1] + columns.places[chosen]
         return csr_array((np.ones(len(chosen)), places, np.arange(len(chosen) + 1)), (len(chosen), shape[0] * shape[1]))
 
-    X, held_out = design(order), np.flatnonzero(~entries.trains)
+    X = design(order)
     given: dict[str, Any] = {"radius": settings.radius, "penalty": settings.penalty, "sizes": sizes, "shape": shape}
     problem = Problem.from_rows(X, y[order], wiring.network, None, "nuclear", **given)
     origin = {**entries.origin, "shape": list(shape), "standardized": settings.standardize, "test_rows": len(held_out)}
-    origin |= {"holders": list(wiring.holders)} if entries.holders else {}
     notes = [*problem.notes, *entries.notes, *_coverage(X), *_unseen(rows, order), *_unseen(columns, order)]
     if not (settings.radius or settings.penalty):
         notes.append(
@@ -63,26 +64,6 @@ def completion_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
         notes=tuple(notes),
         layout=Layout(rows.labels, columns.labels, (rows.name, columns.name), centres, means),
     ), wiring
-
-
-def _dealt(entries: Entries, settings: ProblemSettings) -> tuple[Wiring, Rows, list[int] | None]:
-    """The network, the training entries in their agents' order, and how many each agent holds if the data says."""
-    order = np.flatnonzero(entries.trains)
-    if not entries.holders:
-        return build_network(settings), order, None
-    spelled = {holder_name(holder): holder for holder in set(entries.holders)}
-    sites = in_order(spelled)
-    if not settings.agent_column and "agents" in settings.model_fields_set and settings.agents != len(sites):
-        raise InputError(f"agents is {settings.agents}, but the data comes from {len(sites)} sites: {some(sites)}")
-    _require_room(entries, len(sites))  # A column of users can name more agents than a network is quickly built for.
-    wiring = build_network(settings, sites)
-    place = {spelled[holder]: agent for agent, holder in enumerate(wiring.holders)}
-    owners = np.array([place[holder] for holder in entries.holders])[order]
-    sizes = np.bincount(owners, minlength=len(place)).tolist()
-    if 0 in sizes:
-        idle = wiring.holders[sizes.index(0)]
-        raise InputError(f"agent {idle} holds none of the first {settings.train_rows} rows, which train")
-    return wiring, order[np.argsort(owners, kind="stable")], sizes
 
 
 def _require_room(entries: Entries, agents: int) -> None:

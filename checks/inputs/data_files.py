@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from checks.inputs.data_tables import read_tables
 from checks.inputs.files import folded, some
 from checks.inputs.footprint import require_problem
-from checks.inputs.holders import holder_name, holder_names
 from checks.inputs.levels import Levels, pooled_levels
 from checks.inputs.problem_settings import DataSettings
 from checks.inputs.roles import Roles, assign_roles
+from checks.inputs.sites import site_name, site_names
 from checks.inputs.variables import DataTable, Rows
 from solvers import InputError
 from solvers.problem import Array
@@ -23,13 +23,13 @@ from solvers.problem import Array
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """X (N, d) and y (N,) as read, with their names. `holders` names each row's agent, if the data does."""
+    """X (N, d) and y (N,) as read, with their names. `sites` names each row's agent, if the data does."""
 
     X: Array
     y: Array
     features: list[str]
     response: str
-    holders: list[str] | None
+    sites: list[str] | None
     trains: NDArray[np.bool_]
     """Which rows train. The others test."""
     origin: dict[str, Any]
@@ -63,7 +63,7 @@ def read_data(settings: DataSettings) -> Dataset:
     holders = None
     if first.holder:
         labels = [site.table.labels(str(site.holder), rows, "agent") for site, rows in zip(sites, kept, strict=True)]
-        holders = holder_names(list(chain(*labels)), f"the agent column {first.holder!r}")
+        holders = site_names(list(chain(*labels)), f"the agent column {first.holder!r}")
         origin["agent_column"] = first.holder
     elif first.table.site is not None:
         by_site = ([str(site.table.site)] * len(rows) for site, rows in zip(sites, kept, strict=True))
@@ -72,7 +72,7 @@ def read_data(settings: DataSettings) -> Dataset:
         origin["dropped_rows"] = sum(site.rows for site in sites) - len(y)
         notes += [_dropped(site, rows) for site, rows in zip(sites, kept, strict=True)]
         if holders:
-            origin["dropped"] = _dropped_by_holder(sites, kept, holders)
+            origin["dropped"] = _dropped_by_site(sites, kept, holders)
         if first.holder and origin["dropped_rows"]:
             notes.append(f"Left out, by agent: {some(f'{name} {n}' for name, n in origin['dropped'].items())}.")
     return Dataset(X, y, features, first.response, holders, trains, origin, notes)
@@ -163,13 +163,13 @@ def _dropped(site: Roles, kept: Rows) -> str:
     return f"Left out as incomplete{at}: {len(rows)} of {site.rows} {unit}s ({listed}), for want of {lacking}."
 
 
-def _dropped_by_holder(sites: Sequence[Roles], kept: Sequence[Rows], holders: Sequence[str]) -> dict[str, int]:
+def _dropped_by_site(sites: Sequence[Roles], kept: Sequence[Rows], holders: Sequence[str]) -> dict[str, int]:
     """A row that names no agent counts for none."""
     counts = Counter(dict.fromkeys(holders, 0))
     for site, rows in zip(sites, kept, strict=True):
         if site.holder:
             named = np.flatnonzero(~site.table.missing(site.holder))
-            counts.update(map(holder_name, site.table.labels(site.holder, np.setdiff1d(named, rows))))
+            counts.update(map(site_name, site.table.labels(site.holder, np.setdiff1d(named, rows))))
         else:
             counts[str(site.table.site)] = site.rows - len(rows)
     return dict(counts)

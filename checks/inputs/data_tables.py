@@ -13,8 +13,8 @@ from checks.inputs.cells import WORKBOOKS, point_notes, sheet_rows, text_rows
 from checks.inputs.files import COMPRESSED, fingerprint, read_text, some, tables_in, unpacked
 from checks.inputs.footprint import require_problem
 from checks.inputs.frames import FRAME_FILES, frame_columns
-from checks.inputs.holders import distinct_sites
 from checks.inputs.problem_settings import DataSettings, Frames
+from checks.inputs.sites import distinct_sites
 from checks.inputs.tables import named_columns, transposed_columns
 from checks.inputs.variables import DataTable, dense
 from solvers import InputError

@@ -12,8 +12,8 @@ from checks.inputs.data_files import complete_rows
 from checks.inputs.data_tables import read_tables
 from checks.inputs.files import folded, some
 from checks.inputs.graph_files import in_order
-from checks.inputs.holders import holder_names
 from checks.inputs.problem_settings import EntriesSettings
+from checks.inputs.sites import site_names
 from checks.inputs.variables import DataTable, Rows
 from solvers import InputError
 from solvers.problem import Array
@@ -31,14 +31,14 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Entries:
-    """As read. `holders` names each entry's agent, if the data does."""
+    """As read. `sites` names each entry's agent, if the data does."""
 
     rows: Side
     columns: Side
     values: Array
     trains: NDArray[np.bool_]
     """Which entries train. The others test."""
-    holders: list[str] | None
+    sites: list[str] | None
     origin: dict[str, Any]
     notes: list[str]
 
@@ -81,7 +81,7 @@ def read_entries(settings: EntriesSettings) -> Entries:
     origin |= {"transposed": True} if settings.transpose else {}
     holders = None
     if first.holder:
-        holders = holder_names(labels("holder", "agent"), f"the agent column {first.holder!r}")
+        holders = site_names(labels("holder", "agent"), f"the agent column {first.holder!r}")
         origin["agent_column"] = first.holder
     elif first.table.site is not None:
         holders = [str(source.table.site) for source in sources for _ in source.kept]

@@ -4,9 +4,11 @@ import bz2
 import gzip
 import hashlib
 import json
+import lzma
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -25,7 +27,10 @@ _IN_A_FOLDER = (
     ".csv .tsv .tab .txt .dat .data .xlsx .xlsm .xlsb .xls .ods .rda .rdata .rds .mat .npy .npz .parquet .dta .arff "
     ".svm .libsvm"
 ).split()
-_CHUNK = 2**24
+_CHUNK = 2**22
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_TEXT_BYTES = {b"": 8, b"\n": 150, b"\r": 150}
+"""What text takes once it is decoded and cut into lines."""
 
 
 @contextmanager
@@ -61,22 +66,34 @@ def read_text(path: Path, kind: str) -> str:
     A .gz or .bz2 file is expanded.
     """
     with reading(path, kind):
-        require_room(path, 4 * _expanded_size(path))
+        require_expanded(path, _TEXT_BYTES)
         with COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as file:
             text: str = webencodings.decode(file.read(), "utf-8", errors="strict")[0]
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _expanded_size(path: Path) -> int:
-    """Counted without keeping the bytes, and only for as long as they would fit."""
-    if path.suffix.lower() not in COMPRESSED:
-        return path.stat().st_size
+def require_expanded(path: Path, costs: Mapping[bytes, int]) -> None:
+    """Refuse a file whose content, compressed or not, would not fit once it is parsed.
+
+    `costs` are the bytes of memory for each occurrence of a mark in it, where the empty mark is any byte. The content
+    is counted without being kept, and only for as long as it would fit.
+    """
+    with path.open("rb") as file:
+        start = file.read(5)
     size = 0
-    with COMPRESSED[path.suffix.lower()](path, "rb") as file:
+    with next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), open)(path, "rb") as file:
         while chunk := file.read(_CHUNK):
-            size += len(chunk)
-            require_memory(4 * size, f"reading {path}, expanded only so far,", "save a part of it")
-    return size
+            size += sum(cost * chunk.count(mark) for mark, cost in costs.items())
+            require_memory(size, f"reading {path}, counted only so far,", "save a part of it")
+
+
+def require_unzipped(path: Path, cost: int) -> None:
+    """The same for a file that may be a zip archive, at `cost` bytes for each of its members' bytes."""
+    size = path.stat().st_size
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    require_room(path, cost * size)
 
 
 def unpacked(path: Path) -> Path:

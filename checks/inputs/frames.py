@@ -42,12 +42,17 @@ def _values(column: Any, lines: tuple[int, ...]) -> Any:
 
 
 def _read_parquet(path: Path) -> Any:
-    import pandas as pd
-
     with reading(path, "a Parquet file"):
-        sizes = import_extra("pyarrow.parquet", "parquet").read_metadata(path)
-        require_room(path, 24 * sizes.num_rows * sizes.num_columns)
-        return pd.read_parquet(path, engine="pyarrow")
+        parquet = import_extra("pyarrow.parquet", "parquet")
+        sizes = parquet.read_metadata(path)
+        expanded = sum(sizes.row_group(group).total_byte_size for group in range(sizes.num_row_groups))
+        require_room(path, 24 * sizes.num_rows * sizes.num_columns + 4 * expanded)
+        # The file keeps a repeated text once, and so must we: a copy in each row could be any size.
+        texts = [
+            field.name for field in sizes.schema.to_arrow_schema() if str(field.type).endswith(("string", "binary"))
+        ]
+        frame = parquet.read_table(path, read_dictionary=texts).to_pandas()
+        return frame.astype({name: object for name in texts if name in frame})
 
 
 def _read_stata(path: Path) -> Any:

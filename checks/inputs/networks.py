@@ -27,12 +27,12 @@ from solvers.problem.graphs import (
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """One round of gossip and how it was built. `holders` are the agent column's values, in the agents' order."""
+    """One round of gossip and how it was built. `sites` are the agent column's values, in the agents' order."""
 
     network: Network
     origin: dict[str, Any]
     notes: list[str] = field(default_factory=list)
-    holders: Sequence[str] = ()
+    sites: Sequence[str] = ()
 
 
 def is_named(graph: str) -> bool:
@@ -40,12 +40,12 @@ def is_named(graph: str) -> bool:
     return graph.split(":")[0].lower() in GRAPH_NAMES
 
 
-def build_network(settings: ProblemSettings, holders: Sequence[str] = ()) -> Wiring:
+def build_network(settings: ProblemSettings, sites: Sequence[str] = ()) -> Wiring:
     """The network of the settings. The distinct values of an agent column, in order, set the number of agents."""
-    agents = len(holders) or settings.agents
+    agents = len(sites) or settings.agents
     if "agents" in settings.model_fields_set and settings.agents != agents:
         raise InputError(f"agents is {settings.agents}, but the column {settings.agent_column!r} names {agents}")
-    wiring = _named(settings, agents, holders) if is_named(settings.graph) else _from_file(settings, agents, holders)
+    wiring = _named(settings, agents, sites) if is_named(settings.graph) else _from_file(settings, agents, sites)
     network = wiring.network.with_loss(settings.link_loss, settings.seed)
     return replace(wiring, network=network, origin=wiring.origin | network_origin(network))
 
@@ -64,7 +64,7 @@ def network_origin(network: Network) -> dict[str, Any]:
     return origin if network.fixed else origin | {"mean_square_rate": network.mean_square_rate}
 
 
-def _named(settings: ProblemSettings, agents: int, holders: Sequence[str]) -> Wiring:
+def _named(settings: ProblemSettings, agents: int, sites: Sequence[str]) -> Wiring:
     name = settings.graph.lower()
     require_network(agents)
     if name in ONE_WAY_NAMES:
@@ -76,10 +76,10 @@ def _named(settings: ProblemSettings, agents: int, holders: Sequence[str]) -> Wi
         rule = settings.weights
         W = gossip_weights(named_graph(name, agents, models.stream(settings.seed, "graph")), rule)
     origin = {"graph": name, "weights": rule} | ({"seed": settings.seed} if ":" in name else {})
-    return Wiring(Network.from_matrix(W), origin, [], holders)
+    return Wiring(Network.from_matrix(W), origin, [], sites)
 
 
-def _from_file(settings: ProblemSettings, agents: int, holders: Sequence[str]) -> Wiring:
+def _from_file(settings: ProblemSettings, agents: int, sites: Sequence[str]) -> Wiring:
     path = Path(settings.graph).expanduser()
     if not os.path.exists(path):
         raise InputError(f"the graph {settings.graph!r} is neither a file nor one of {', '.join(GRAPH_NAMES)}:P")
@@ -96,7 +96,7 @@ def _from_file(settings: ProblemSettings, agents: int, holders: Sequence[str]) -
     else:
         W, rule = gossip_weights(graph.matrix.astype(bool), settings.weights), settings.weights
     origin = {"graph": path.name, "weights": rule, "graph_file": fingerprint(path)}
-    return Wiring(given_network(W, settings, nodes), origin, graph.notes, holders and _at_nodes(holders, graph, path))
+    return Wiring(given_network(W, settings, nodes), origin, graph.notes, sites and _at_nodes(sites, graph, path))
 
 
 def _one_way(W: Array, rule: str, settings: ProblemSettings) -> tuple[Array, str]:
@@ -108,16 +108,16 @@ def _one_way(W: Array, rule: str, settings: ProblemSettings) -> tuple[Array, str
     return W, rule
 
 
-def _at_nodes(holders: Sequence[str], graph: GraphFile, path: Path) -> Sequence[str]:
+def _at_nodes(sites: Sequence[str], graph: GraphFile, path: Path) -> Sequence[str]:
     """Match by the nodes' ids or labels. Order decides only where the nodes have no names, or both sides count."""
-    by_name = {folded(holder): holder for holder in holders}
+    by_name = {folded(site): site for site in sites}
     for names in (graph.ids, graph.labels):
-        if names and sorted(map(folded, names)) == sorted(map(folded, holders)) and len(by_name) == len(holders):
+        if names and sorted(map(folded, names)) == sorted(map(folded, sites)) and len(by_name) == len(sites):
             return [by_name[folded(name)] for name in names]
-    if len(holders) == len(graph.nodes) and (graph.ids is None or (_counts(graph.ids) and _counts(holders))):
-        return holders
+    if len(sites) == len(graph.nodes) and (graph.ids is None or (_counts(graph.ids) and _counts(sites))):
+        return sites
     raise InputError(
-        f"the data's sites must name each node of {path}: it has {len(holders)} values ({some(holders)}), "
+        f"the data's sites must name each node of {path}: it has {len(sites)} values ({some(sites)}), "
         f"and the graph has {len(graph.nodes)} nodes ({some(graph.nodes)})"
     )
 

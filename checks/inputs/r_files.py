@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from checks.inputs.files import reading, require_room
+from checks.inputs.files import reading, require_expanded, require_room
 from solvers import InputError
 
 _DATA = {"LIST", "VEC", "STR", "CHAR", "SYM", "LGL", "INT", "REAL", "CPLX", "S4", "NILVALUE"}
 """R's types that hold data. Functions, formulas and environments are of other types."""
+
+_PARSED_BYTES = {b"": 5, b"\0\x09\0\0": 600}
+"""Each string, whose header holds that mark, becomes several Python objects."""
 
 
 def read_r(path: Path) -> dict[str, Any]:
@@ -32,10 +35,12 @@ def read_r(path: Path) -> dict[str, Any]:
         **{f"{entry}{form}{layout}Matrix": _sparse for entry, form, layout in product("dln", "gs", "CRT")},
         **dict.fromkeys(("dgeMatrix", "lgeMatrix", "dsyMatrix", "dpoMatrix"), _full),
     }
+    sequences = dict(rdata.parser.DEFAULT_ALTREP_MAP)
+    sequences |= {kind: partial(_sequence, path, sequences[kind]) for kind in (b"compact_intseq", b"compact_realseq")}
     with reading(path, "an R file"), warnings.catch_warnings(action="ignore"):
-        require_room(path, 4 * path.stat().st_size)
+        require_expanded(path, _PARSED_BYTES)
         try:
-            parsed = rdata.parser.parse_file(path)
+            parsed = rdata.parser.parse_file(path, altrep_constructor_dict=sequences)
         except NotImplementedError as error:
             if "RAW" not in str(error):
                 raise
@@ -46,6 +51,12 @@ def read_r(path: Path) -> dict[str, Any]:
         _keep_data(parsed.object)
         content = rdata.conversion.convert(parsed, constructors)
         return {path.stem: content} if path.suffix.lower() == ".rds" else dict(content)
+
+
+def _sequence(path: Path, expand: Any, state: Any) -> Any:
+    """R stores 1:n as three numbers, of which the first is its length."""
+    require_room(path, 48 * float(state.value[0]))
+    return expand(state)
 
 
 def _keep_data(node: Any) -> None:

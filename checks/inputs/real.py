@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from checks.inputs.data_files import Dataset, read_data
 from checks.inputs.files import folded, some
 from checks.inputs.footprint import require_problem
-from checks.inputs.graph_files import in_order
-from checks.inputs.holders import holder_name
-from checks.inputs.networks import Wiring, build_network
+from checks.inputs.networks import Wiring
 from checks.inputs.problem_settings import ProblemSettings
+from checks.inputs.sites import deal
 from checks.inputs.units import UNITS, Units, standardize, steady
-from solvers import InputError, Problem
+from solvers import Problem
 from solvers.problem import Array
 from solvers.problem.penalty import radius_of_penalty
 from solvers.problem.regularizers import BALLS
@@ -24,26 +23,11 @@ def real_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
     """The problem, and the network that it was dealt over."""
     data = read_data(settings)
     rows, dim = data.X.shape
-    spelled = {holder_name(holder): holder for holder in set(data.holders or [])}
-    sites = in_order(spelled)
-    if sites and not settings.agent_column and "agents" in settings.model_fields_set and settings.agents != len(sites):
-        raise InputError(f"agents is {settings.agents}, but the data comes from {len(sites)} sites: {some(sites)}")
-    wiring = build_network(settings, sites)
+    dealt = deal(data.sites, data.trains, settings)
+    wiring, order, held_out, sizes = dealt.wiring, dealt.train, dealt.test, dealt.sizes
     require_problem(rows, dim, wiring.network.agents, "data")
-    held_out = np.flatnonzero(~data.trains)
     origin = {**data.origin, "standardized": settings.standardize, "test_rows": len(held_out)}
-    order, sizes, test_owners = np.flatnonzero(data.trains), None, None
-    if data.holders:
-        place = {spelled[holder]: agent for agent, holder in enumerate(wiring.holders)}
-        owner = np.array([place[holder] for holder in data.holders])
-        sizes, test_owners = np.bincount(owner[order], minlength=len(place)).tolist(), owner[held_out]
-        order = order[np.argsort(owner[order], kind="stable")]
-        if 0 in sizes:
-            idle = wiring.holders[sizes.index(0)]
-            raise InputError(f"agent {idle} holds none of the first {settings.train_rows} rows, which train")
-        origin["holders"] = list(place)
-
-    notes, units = data.notes + _counters(data), Units.unchanged(data.features, test_owners)
+    notes, units = data.notes + _counters(data), Units.unchanged(data.features, dealt.test_owners)
     X, y, X_test, y_test = data.X[order], data.y[order], data.X[held_out], data.y[held_out]
     constant = steady(X)
     notes += _value_notes(data, X, constant, settings.standardize)

@@ -14,7 +14,7 @@ from checks.inputs.files import read_text
 from solvers import InputError
 from solvers.memory import require_memory
 
-_INPUT_FILES = ("data", "instance", "graph", "covariance", "plugin")
+INPUT_FILES = ("data", "instance", "graph", "covariance", "plugin")
 BYTES_PER_ITERATION = 1500
 
 
@@ -102,10 +102,10 @@ class Settings(BaseModel):
 
 def beside(file: Path, name: str, value: Any) -> Any:
     """A setting of a TOML file. The name of an input that lies beside that file becomes its path."""
-    if name in _INPUT_FILES and isinstance(value, list):
+    if name in INPUT_FILES and isinstance(value, list):
         return [beside(file, name, each) for each in value]
     # Only a name with a suffix is looked up, so that a stray file called ring never replaces the ring.
-    is_input = name in _INPUT_FILES and isinstance(value, str) and (name == "data" or Path(value).suffix)
+    is_input = name in INPUT_FILES and isinstance(value, str) and (name == "data" or Path(value).suffix)
     exists = os.path.exists if name == "data" else os.path.isfile  # The sites' files may be given as a folder.
     return str(file.parent / value) if is_input and exists(file.parent / value) else value
 

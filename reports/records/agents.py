@@ -22,6 +22,9 @@ class AgentsRun(Model):
     simulated_error: list[Number]
     compared: list[int]
     differences: list[Number]
+    rounds: int | None = None
+    bytes: int | None = None
+    """Those that all processes sent, as counted when they left."""
 
 
 class Process(Model):
@@ -59,6 +62,8 @@ def view(record: AgentsRecord) -> Document:
         f"The largest difference in any entry is {text(record.difference)}, against a limit of "
         f"{text(record.tolerance)}, over {len(run.compared)} of the {run.iterations + 1} iterates."
     ]
+    if run.bytes:
+        summary.append(f"The agents sent {run.bytes:,} bytes in {run.rounds:,} rounds.")
     if len(processes) == 1:
         summary.append("One process has nobody to talk to. Start the command with mpiexec -n 4 for four agents.")
     outcome = "agrees with" if record.agrees else "differs from"

@@ -15,7 +15,7 @@ from bounds.corollaries import forecast
 from checks.core.result import code_digest
 from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog, Plugin, blaming
-from checks.inputs.settings import _INPUT_FILES
+from checks.inputs.settings import INPUT_FILES
 from checks.jobs.check.run import run_check
 from checks.sweep import PointSettings
 from reports.folder import write_atomically, writing
@@ -93,7 +93,7 @@ def run_job(job: Job) -> Row:
 
 
 def _is_file(name: str, value: Any) -> bool:
-    if name in _INPUT_FILES and isinstance(value, str):
+    if name in INPUT_FILES and isinstance(value, str):
         return value.split(":")[0] not in _NOT_FILES.get(name, ()) and Path(value).is_file()
     return isinstance(value, Path)
 

@@ -131,7 +131,7 @@ def test_arffs_nominal_and_missing_values(tmp_path):
 def test_the_memory_limit_counts_the_expanded_bytes(tmp_path, monkeypatch):
     (tmp_path / "d.csv.gz").write_bytes(gzip.compress(b"a,y\n" + b"1,2\n" * 2_000_000, compresslevel=1))
     monkeypatch.setenv("DGD2_MEMORY_GB", "0.02")
-    with pytest.raises(InputError, match=r"d\.csv\.gz.* needs about 32 MB"):
+    with pytest.raises(InputError, match=r"d\.csv\.gz.* MB of memory"):
         load(tmp_path / "d.csv.gz")
 
 

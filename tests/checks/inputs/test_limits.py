@@ -1,13 +1,19 @@
 """What cannot fit is refused before it is allocated, and nothing that a user has is lost."""
 
+import gzip
 import os
 import signal
 import subprocess
 import sys
+import tracemalloc
+import zipfile
 from pathlib import Path
 
+import h5py
 import numpy as np
+import pandas as pd
 import pytest
+import rdata
 import scipy.io
 import scipy.sparse
 
@@ -52,6 +58,49 @@ def test_files_are_sized_before_they_are_unpacked(tmp_path, monkeypatch):
     for option, name in [("instance", "zeros.npz"), ("data", "long.csv"), ("graph", "star.edges")]:
         with pytest.raises(InputError, match=r"(reading|a network) .* MB of memory, but 20 MB is free"):
             load_problem(**{option: tmp_path / name})
+
+
+def save_workbook(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", b" " * 10**7)
+
+
+def save_hdf5(path):
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file.create_dataset("study/X", (3000, 3000), float, compression="gzip")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+
+
+def save_sequence(path):
+    """As R stores 1:n, with its length changed."""
+    rdata.write_rds(path, pd.RangeIndex(1, 78), compression=None)
+    path.write_bytes(path.read_bytes().replace(np.array(77, ">f8").tobytes(), np.array(10**7, ">f8").tobytes()))
+
+
+EXPANDING = {
+    "lines.csv.gz": lambda path: path.write_bytes(gzip.compress(b"a,y\n" + b"1,2\n" * 10**6)),
+    "numbers.rds": lambda path: rdata.write_rds(path, np.zeros(2 * 10**6), compression="gzip"),
+    "numbers.rda": lambda path: rdata.write_rda(path, {"y": np.zeros(2 * 10**6)}, compression="xz"),
+    "sequence.rds": save_sequence,
+    "struct.mat": lambda path: scipy.io.savemat(path, {"study": {"X": np.zeros(3 * 10**6)}}, do_compression=True),
+    "hdf5.mat": save_hdf5,
+    "sheet.xlsx": save_workbook,
+    "text.parquet": lambda path: pd.DataFrame({"a": ["x" * 10**7, "y" * 10**7]}).to_parquet(path),
+}
+
+
+@pytest.mark.parametrize("name", EXPANDING)
+def test_a_small_file_that_expands_is_refused_before_it_does(tmp_path, monkeypatch, name):
+    EXPANDING[name](tmp_path / name)
+    monkeypatch.setenv(memory.OVERRIDE, "0.05")
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=f"reading .*{name}.* of memory"):
+            load_problem(data=tmp_path / name, response="y")
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A file for each site, categorical columns, incomplete rows, transposed tables and DataFrames."""
 
 import unicodedata
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,9 @@ import pytest
 import checks
 from checks import load_problem
 from checks.inputs.files import fingerprint
+from checks.inputs.problem_settings import DataSettings
 from checks.jobs.sweep.job import make_job
+from checks.registry import COMMANDS
 from solvers import InputError
 
 BERN = "age,arm,smoker,y\n31,old,TRUE,1.25\n45,new,FALSE,2\n27,old,FALSE,-0.75\n"
@@ -277,3 +280,36 @@ def test_wine_in_site_files_gives_the_run_of_an_agent_column(data, tmp_path, rec
     first, second = (pd.DataFrame(r["coefficients"]["agents"], r["coefficients"]["names"]) for r in (one, many))
     assert list(first.index) != list(second.index)
     pd.testing.assert_frame_equal(first, second, check_like=True, rtol=1e-9)
+
+
+def test_every_command_takes_the_lists_that_load_problem_takes():
+    given = {"data": ["a.csv", "b.csv"], "categorical": ["g"], "features": ["g", "a,b"], "ignore": ("c",)}
+    for name in COMMANDS:
+        import_module(f"checks.{name}")
+    kinds = [DataSettings]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+        assert kind.gather(given).features == '"g","a,b"', kind
+    assert len(kinds) > 8
+
+
+@pytest.mark.parametrize(
+    "given", [["theorem2", "--data", "sites"], ["sweep", "--vary", "data=sites"], ["plan", "--data", "sites"]]
+)
+def test_a_report_is_not_written_among_the_sites_files(sites, refusal, tmp_path, given):
+    assert "the folder of the data" in refusal(*given, *OPTIONS, "--out", tmp_path / sites())
+    assert len(list((tmp_path / "sites").iterdir())) == 2
+
+
+@pytest.mark.parametrize("option", ["--out", "--json"])
+def test_an_unwritable_destination_is_refused_before_the_run(sites, refusal, monkeypatch, option):
+    monkeypatch.setattr("checks.delivery._run", None)
+    assert "cannot write" in refusal("theorem2", option, f"{sites()}/Bern.csv/deep/report")
+
+
+@pytest.mark.parametrize("control", ["\x1b[2J", "\u202e", "\u2066", "\x9b"])
+def test_no_control_character_of_a_name_reaches_the_terminal(sites, run, refusal, control):
+    folder = sites(Bern=BERN.replace("age", f"a{control}ge").replace("new", f"n{control}ew"))
+    shown = run("theorem2", "--data", "sites/Bern.csv", *OPTIONS, "--agents=1", "--penalty=0.1")
+    assert shown.exit_code == 0
+    assert control[0] not in shown.output + refusal("theorem2", "--data", folder, "--response=z")

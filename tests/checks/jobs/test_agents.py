@@ -11,7 +11,9 @@ import pytest
 
 import checks
 import solvers
+from checks.agents import AgentSettings
 from checks.core.describe import describe_problem
+from checks.core.world import require_alike, stated_settings
 
 pytest.importorskip("mpi4py")
 
@@ -23,16 +25,32 @@ pytestmark = pytest.mark.skipif(not MPIEXEC, reason="the mpich wheel is not inst
 SCRIPT = """
 import gc, json
 from itertools import islice
-import numpy as np
+from dataclasses import replace
+import numpy as np, pandas as pd
 from mpi4py import MPI
 import checks, solvers
+from checks.core.gossip import MpiMixer
 from checks.jobs.agents.agent import Agent
 from solvers.methods import METHODS
+from solvers.problem.losses import Logistic
+from solvers.problem.regularizers import L1Penalty
 
 world = MPI.COMM_WORLD
-agent = Agent.of(checks.load_problem(instance="problem.npz", rounds=3), world.rank)
-np.savez(f"agent{world.rank}", **{m: list(islice(agent.iterates(world, METHODS[m], 0.3), 25)) for m in ("dgd2", "cta")})
-del agent
+whole = checks.load_problem(instance="problem.npz", rounds=3)
+agent, mixer = Agent.of(whole, world.rank), MpiMixer(whole.network, world)
+np.savez(f"agent{world.rank}", **{m: list(islice(agent.iterates(mixer, METHODS[m], 0.3), 25)) for m in ("dgd2", "cta")})
+whole = replace(whole, y=1.0 * (whole.y > 0), network=whole.network.with_gossip("chebyshev"))
+whole = replace(whole, datafit=Logistic(), penalty=L1Penalty(0.02))
+own = checks.run_agents(whole, method="tracking", step=0.3, iterations=10)
+counted = solvers.solve(whole, "tracking", step=0.3, iterations=10)
+assert world.rank or (own.agrees and (own.run["rounds"], own.run["bytes"]) == (60, counted.bytes[-1]))
+del agent, whole, counted
+try:
+    checks.run_agents(data=pd.DataFrame({"a": [1, 2, 4, 8, world.rank], "y": [1, 3, 2, 0, 1]}), response="y")
+    assert world.rank, "tables that differ were accepted"
+except solvers.InputError as error:
+    assert "differ in --data" in str(error)
+gc.collect()
 iterates = Agent.iterates
 
 def alone(self, *arguments):
@@ -47,6 +65,7 @@ results["unequal"] = checks.run_agents(data="data.csv", response="y", **common)
 results["lossy"] = checks.run_agents(link_loss=0.4, seed=3, **common)
 results["lossy data"] = checks.run_agents(link_loss=0.4, data="data.csv", response="y", **common)
 results["one-peer"] = checks.run_agents(**common | {"graph": "one-peer", "rounds": 1})
+results["deferring"] = checks.run_agents(**({} if world.rank else common))
 built, build = [], solvers.Problem.__post_init__
 solvers.Problem.__post_init__ = lambda self: built.append(len(self.y)) or build(self)
 checks.run_agents(**common)
@@ -125,8 +144,8 @@ def test_agents_draw_the_rows_and_the_losses_of_the_simulation(launched):
     for name, numbers in whole.pop("fingerprint").items():
         assert result["problem"]["fingerprint"][name] == pytest.approx(numbers, rel=1e-12)
     assert {key: result["problem"][key] for key in whole} == whole
-    alive = sum(W[0, 1] > 0 for W in islice(problem.network.each_round(), 40))
-    assert result["processes"][0]["sent"]["1"] == result["processes"][1]["sent"]["0"] == alive < 40
+    assert sum(W[0, 1] > 0 for W in islice(problem.network.each_round(), 40)) < 40
+    assert (result["run"]["rounds"], result["run"]["bytes"]) == (40, 40 * 6 * 20 * 8)
     assert result["agrees"]
     assert launched[1]["lossy data"]["agrees"]
 
@@ -152,6 +171,27 @@ def test_bad_input_ends_every_process_with_one_message():
     done = mpiexec(2, "-m", "checks.agents", "--agents", "3")
     assert (done.returncode, done.stdout, done.stderr.count("Error:")) == (2, "", 1)
     assert "mpiexec -n 3" in done.stderr
+
+
+@pytest.mark.parametrize("other", [["--data=b/site.csv"], ["--data=a/site.csv", "--seed=1"]])
+def test_processes_with_different_settings_are_refused(tmp_path, other):
+    for name, last in (("a", 5), ("b", 6)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "site.csv").write_text(f"x,y\n1,2\n2,1\n4,3\n8,{last}\n")
+    command = ["-m", "checks.agents", "--response=y"]
+    done = mpiexec(1, *command, "--data=a/site.csv", ":", "-n", "1", sys.executable, *command, *other, cwd=tmp_path)
+    assert (done.returncode, done.stdout, done.stderr.count("Error:")) == (2, "", 1)
+    assert f"differ in {other[-1].partition('=')[0]}" in done.stderr
+
+
+def test_files_of_one_name_are_told_apart_by_their_content(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stated = []
+    for content in ("x,y\n1,2\n", "x,y\n1,3\n"):
+        Path("site.csv").write_text(content)
+        stated.append(stated_settings(AgentSettings(data="site.csv")))
+    with pytest.raises(solvers.InputError, match="differ in --data"):
+        require_alike(stated)
 
 
 PLUGIN = """
