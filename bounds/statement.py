@@ -10,7 +10,11 @@ from bounds import symbols
 from bounds.formula import GRADIENT_STEP, Condition, evaluate, largest, names
 from bounds.prediction import Constant, Constants, Prediction, Premise, highs, judge, lows
 from solvers.methods import Method, as_method
+from solvers.needs import CONSTRAINED, KNOWN_NORM, NONNEGATIVE_W, QUADRATIC, Need
 from solvers.problem import InputError, Network, Problem
+
+MEASURABLE = (QUADRATIC, CONSTRAINED, KNOWN_NORM)
+"""What every theorem needs, since the constants are measured only there."""
 
 _RATE_ROUNDING = 1e-14
 """A rate this close to 1 may be 1."""
@@ -34,9 +38,14 @@ class Statement:
     symbols: Mapping[sympy.Symbol | str, Callable[[Problem], float | Constant]] = field(default_factory=dict)
     changing_networks: bool = field(default=False, kw_only=True)
     """Whether it is proved for mixing steps that differ or are not symmetric, with ρ, ω and h the largest over them."""
+    needs: tuple[Need, ...] = field(default=(*MEASURABLE, NONNEGATIVE_W), kw_only=True)
+    """What it covers, from `solvers.needs`. Leave out `NONNEGATIVE_W` if its proof allows Chebyshev gossip."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "premises", tuple(self.premises))
+        if not all(isinstance(each, Need) for each in self.needs):
+            raise InputError(f"the needs of {self.name} must be those of solvers.needs")
+        object.__setattr__(self, "needs", tuple(dict.fromkeys((*MEASURABLE, *self.needs))))
         if not all(isinstance(each, Condition) for each in (*self.premises, *self.remarks)):
             raise InputError(f"the premises of {self.name} must be Conditions")
         if taken := symbols.MEANINGS.keys() & set(map(str, self.symbols)):
@@ -46,6 +55,10 @@ class Statement:
     def constants(self) -> set[str]:
         """The names of the constants that its verdict depends on."""
         return names(self.rate, self.floor, self.prefactor).union(*(premise.constants for premise in self.premises))
+
+    def is_about(self, method: Method) -> bool:
+        """Whether that method runs its program, or its very generator. A name says nothing."""
+        return as_method(self.method).update == method.update
 
     def measure(self, problem: Problem) -> dict[str, Constant]:
         """Its own symbols on a problem."""
@@ -100,6 +113,12 @@ def step_limit(theorem: Statement, constants: Constants) -> float:
     return largest("step", theorem.conditions_on("step") or [GRADIENT_STEP], highs(constants))
 
 
+def longest_step(theorem: Statement, constants: Constants) -> float:
+    """Its `step_limit` or, where the premises set none, that of Theorem 2."""
+    limit = step_limit(theorem, constants)
+    return limit if 0 < limit < math.inf else largest("step", [GRADIENT_STEP], highs(constants))
+
+
 def with_thresholds(theorem: Statement, constants: Constants) -> Prediction:
     """The prediction, with the largest admissible step, ρ, ω and τ_g among its terms, the rest held fixed."""
     prediction = apply(theorem, constants)
@@ -150,7 +169,11 @@ def horizon(theorem: Statement, network: Network, iterations: int | None = None)
 
 def unproved(theorem: Statement, network: Network) -> Prediction | None:
     """The theorem with its premise on W refuted, or None if it is proved for such a network."""
-    if theorem.changing_networks or not (reason := network.unfit("Its proof")):
-        return None
-    premise = Premise("network", "W is fixed and symmetric", "refuted", math.nan, math.nan)
-    return Prediction(theorem.name, theorem.title, (premise,), math.nan, math.nan, advice=(f"{reason}.",))
+    reason = None if theorem.changing_networks else network.unfit("Its proof")
+    return uncovered_by(theorem, "network", "W is fixed and symmetric", reason) if reason else None
+
+
+def uncovered_by(theorem: Statement, premise: str, statement: str, reason: str) -> Prediction:
+    """What a theorem gives outside its setting: one refuted premise, and no numbers."""
+    refuted = Premise(premise, statement, "refuted", math.nan, math.nan)
+    return Prediction(theorem.name, theorem.title, (refuted,), math.nan, math.nan, advice=(f"{reason}.",))

@@ -13,12 +13,22 @@ from bounds.estimation import measured
 from bounds.estimation.bracket import ZERO, Bracket, Search
 from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
 from bounds.estimation.witness import find_witness
-from bounds.formula import GRADIENT_STEP, ON_BOUNDARY, PREMISE_TOLERANCE, Condition, evaluate, largest, names
+from bounds.formula import ON_BOUNDARY, PREMISE_TOLERANCE, Condition, evaluate, largest, names
 from bounds.prediction import STATUSES, Constant, Constants, Prediction, Premise, exact, highs, judge, lasting, lows
-from bounds.statement import Statement, apply, horizon, step_limit, unproved, with_thresholds, working_values
+from bounds.statement import (
+    MEASURABLE,
+    Statement,
+    apply,
+    horizon,
+    longest_step,
+    uncovered_by,
+    unproved,
+    with_thresholds,
+    working_values,
+)
 from bounds.symbols import MEANINGS
 from solvers.methods import Method, as_method
-from solvers.needs import CONSTRAINED, QUADRATIC, unmet
+from solvers.needs import require, unmet
 from solvers.problem import Array, InputError, Network, Problem
 from solvers.problem.arrays import bounded_step
 
@@ -46,12 +56,11 @@ class Theorem(Statement):
     """
 
     def refuses(self, problem: Problem, method: Method) -> str | None:
-        """Why it does not cover this method or norm, or None."""
-        given = as_method(method)
-        if self.method not in (given, given.name):
-            own = self.method if isinstance(self.method, str) else self.method.label
-            return f"{self.title} is about {own}, and not {given.label}."
-        return uncovered(problem)
+        """Why it does not cover this method, or the first of its `needs` that is unmet. None if it does."""
+        given, own = as_method(method), as_method(self.method)
+        if not self.is_about(given):
+            return f"{self.title} is about the update of {own.label}, and {given.label} has another."
+        return unmet(self.title, self.needs, problem, given)
 
     def predict(self, problem: Problem, method: Method, step: float) -> Prediction:
         """Measure its constants, and evaluate it."""
@@ -105,9 +114,7 @@ class _Choice:
 
 def uncovered(problem: Problem) -> str | None:
     """Why the constants of the theorems cannot be measured on a problem, or None."""
-    if problem.ball.certifiable:
-        return unmet("a theorem", (QUADRATIC, CONSTRAINED), problem, as_method("dgd2"))
-    return f"the theorems cover only the ℓ1 and the nuclear norm, not a {type(problem.ball).__name__}"
+    return unmet("A theorem", MEASURABLE, problem, as_method("dgd2"))
 
 
 def assess_forms(
@@ -121,8 +128,7 @@ def assess_forms(
 ) -> Assessment:
     """Forms of one theorem, with the same constants. The first chooses the step and the rounds."""
     problem.require_unchanged()
-    if reason := uncovered(problem):
-        raise InputError(reason)
+    require(forms[0].title, MEASURABLE, problem, as_method(forms[0].method))
     if unknown := forms[0].constants - MEANINGS.keys() - set(map(str, forms[0].symbols)):
         raise InputError(f"{forms[0].name} uses {min(unknown)!r}, and its `symbols` has no function to measure that")
     step = None if step is None else bounded_step(step)
@@ -205,11 +211,13 @@ def _without_proof(chosen: Assessment, problem: Problem) -> Assessment:
 
 
 def _predictions(forms: tuple[Statement, ...], constants: Constants, problem: Problem) -> dict[str, Prediction]:
-    return {
-        form.name: unproved(form, problem.network)
-        or replace(with_thresholds(form, constants), horizon=horizon(form, problem.network))
-        for form in forms
-    }
+    def predicted(form: Statement) -> Prediction:
+        if reason := unmet("Its proof", form.needs, problem, as_method(form.method)):
+            return uncovered_by(form, "needs", "its needs are met", reason)
+        reach = horizon(form, problem.network)
+        return unproved(form, problem.network) or replace(with_thresholds(form, constants), horizon=reach)
+
+    return {form.name: predicted(form) for form in forms}
 
 
 def _deciding(theorem: Statement) -> set[str]:
@@ -229,8 +237,7 @@ def _default_step(theorem: Statement, constants: Constants) -> float:
 
     Where the rate contracts below the limit but not at it, as under α < 2/L, the step with the best rate.
     """
-    limit, values = step_limit(theorem, constants), highs(constants)
-    limit = limit if 0 < limit < math.inf else largest("step", [GRADIENT_STEP], values)
+    limit, values = longest_step(theorem, constants), highs(constants)
     trial = {**values, "step": limit * _STEP_SHARES}
     rates = np.broadcast_to(evaluate(theorem.rate, trial), _STEP_SHARES.shape)
     rates = np.where(rates >= 0, rates, np.inf)
@@ -278,9 +285,16 @@ def rounds_needed(
         return measured.mixing(network) if drawn else likely_mixing(trial)
 
     ideal = np.array(standing({**others(network.most_rounds), **exact(rho=0, omega=0)}))
-    return network.fewest_rounds(
-        lambda trial: bool(np.all(standing({**others(trial.rounds), **mixing(trial)}) >= ideal))
-    )
+
+    def enough(trial: Network, **changed: float) -> bool:
+        return bool(np.all(standing({**others(trial.rounds), **mixing(trial), **exact(**changed)}) >= ideal))
+
+    rounds = network.fewest_rounds(enough)
+    if rounds is None or network.nonnegative:
+        return rounds
+    # Under Chebyshev gossip ω can rise with K, so a bisection may miss the least. ρ falls, and ω is at least ρ.
+    least = network.fewest_rounds(lambda trial: enough(trial, omega=trial.rho)) or rounds
+    return next((each for each in range(least, rounds) if enough(network.with_rounds(each))), rounds)
 
 
 def _admitted_gamma(theorem: Statement, geometry: Constants, step: float | None) -> float:
@@ -421,7 +435,7 @@ def advised(assessment: Assessment, tightened: bool = False) -> dict[str, Predic
 
 def _advice(assessment: Assessment, form: Statement, tightened: bool) -> tuple[str, ...]:
     prediction, conditions = assessment.predictions[form.name], {each.name: each for each in form.premises}
-    if unproved(form, assessment.problem.network):
+    if prediction.advice:
         return prediction.advice
     advice = []
     for premise in prediction.premises:
@@ -468,7 +482,7 @@ def _more_rounds(assessment: Assessment, form: Statement) -> str:
     rounds = rounds_needed(form, assessment.constants, network, assessment.problem)
     if not (rounds and rounds > network.rounds):
         return "More rounds do not mend it."
-    return f"Use --rounds {rounds} or more." if network.fixed else f"Try --rounds {rounds}."
+    return f"Use --rounds {rounds} or more." if network.fixed and network.nonnegative else f"Try --rounds {rounds}."
 
 
 def _smaller_tau(assessment: Assessment, form: Statement, premise: Premise, tightened: bool) -> str:

@@ -3,6 +3,7 @@
 from sympy import Expr, Rational
 
 from bounds.formula import FEASIBLE_START, GRADIENT_STEP, ON_BOUNDARY, Condition
+from bounds.statement import MEASURABLE
 from bounds.symbols import (
     G,
     alpha,
@@ -64,6 +65,7 @@ PAPER = Theorem(
     name="theorem2",
     title="Theorem 2",
     method="dgd2",
+    needs=MEASURABLE,
     changing_networks=True,
     premises=(
         *_COMMON,
@@ -81,6 +83,7 @@ SHARP = Theorem(
     name="theorem2-sharp",
     title="Theorem 2, sharp form",
     method="dgd2",
+    needs=MEASURABLE,
     changing_networks=True,
     premises=(
         *_COMMON,

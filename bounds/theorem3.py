@@ -3,6 +3,7 @@
 from sympy import Integer, Rational
 
 from bounds.formula import FEASIBLE_START, ON_BOUNDARY, Condition
+from bounds.statement import MEASURABLE
 from bounds.symbols import (
     G,
     L,
@@ -53,6 +54,7 @@ PAPER = Theorem(
     name="theorem3",
     title="Theorem 3",
     method="cta",
+    needs=MEASURABLE,
     premises=_COMMON,
     rate=(1 - alpha * mu / 4 + alpha * zeta) / (1 - alpha * zeta),
     floor=(stat + net + 144 * zeta * misfit**2 / (mu * psi2)) / (1 - alpha * zeta),
@@ -76,6 +78,7 @@ SHARP = Theorem(
     name="theorem3-sharp",
     title="Theorem 3, sharp form",
     method="cta",
+    needs=MEASURABLE,
     premises=(*_COMMON, FEASIBLE_START),
     rate=(1 - 3 * alpha * mu / 7 + alpha * zeta0) / (1 - alpha * zeta0),
     floor=(

@@ -99,6 +99,8 @@ class Document:
     """Tables that are too large for a page, and are written only as CSV."""
     symbols: Mapping[str, str] = field(default_factory=dict)
     """The meanings of symbols that the glossary cannot know, such as those of a user's theorem."""
+    foreign: tuple[str, ...] = ()
+    """Phrases in a user's own notation, to which the glossary does not apply wherever they stand."""
     values: Mapping[str, str] = field(default_factory=dict)
     """The value that a definition gives with its symbol, by the constant's name."""
     kind: str = ""

@@ -83,11 +83,11 @@ _CURVATURE = (
     _entry("γ_ℓ1", "the share by which one agent's curvature may fall short", "gamma_l1"),
     _entry("γ_ℓ2", "the share by which one agent's curvature may overshoot", "gamma_l2"),
     _entry("γ γ_g", "a share by which the sample's curvature may fall short or overshoot"),
-    _entry("τ_g", "a further tolerance on the pooled curvature, which matters little in sparse directions", "tau_g"),
-    _entry("τ_ℓ", "a further tolerance on one agent's curvature, which matters little in sparse directions", "tau_l"),
-    _entry("τ", "a tolerance on the sample's curvature, beyond the allowed share"),
-    _entry("ζ ζ₀", "the curvature lost to sampling in sparse directions, which falls with more rows", "zeta"),
-    _entry("c", "the curvature lost because the agents' data differ and mixing is imperfect"),
+    _entry("τ_g", "the tolerance of restricted strong convexity and smoothness, for all rows together", "tau_g"),
+    _entry("τ_ℓ", "the tolerance of restricted strong convexity and smoothness, for one agent's rows", "tau_l"),
+    _entry("τ", "a tolerance of restricted strong convexity and smoothness"),
+    _entry("ζ ζ₀", "what the tolerances take off the restricted strong convexity; it falls with more rows", "zeta"),
+    _entry("c", "what the agents' differing data take off the restricted strong convexity, as mixing is imperfect"),
     _entry("v u x", "any vector"),
 )
 

@@ -38,6 +38,8 @@ class Definer:
             usual = self._entries.get(name)
             self._entries[name] = Entry((name,), f"{meaning}; elsewhere, {usual.meaning}" if usual else meaning, name)
         self._pattern = re.compile("|".join(map(_alone, sorted(self._entries, key=len, reverse=True))))
+        phrases = sorted(filter(None, report.foreign), key=len, reverse=True)
+        self._skipped = re.compile("|".join([*map(_alone, phrases), _NO_SYMBOLS.pattern]))
         self._report, self._brief = report, brief
         self._used = set(self._found(whole))
         self._used |= set(self._found([self._entries[each].exactly for each in self._used if not brief]))
@@ -56,7 +58,7 @@ class Definer:
     def _found(self, texts: Iterable[str]) -> Iterator[str]:
         for text in texts:
             if not isinstance(text, Verbatim):
-                yield from self._pattern.findall(_NO_SYMBOLS.sub(" ", text))
+                yield from self._pattern.findall(self._skipped.sub(" ", text))
 
     def _definition(self, entry: Entry) -> Definition:
         is_word = entry in TERMS

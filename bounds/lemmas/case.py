@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from bounds.lemmas.instance import Instance
-from solvers.problem import Array, Ball, InputError, NuclearBall, Problem
+from solvers.problem import Array, Ball, InputError, Network, NuclearBall, Problem
 from solvers.problem.regularizers import BALLS
 
 EXACT_TAU_DIM = 6
@@ -47,7 +47,7 @@ def weights(dim: int, copies: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """X is (m, n, d), y is (m, n), and W is a mixing step. The arrays are named as in an `--instance` file."""
+    """X is (m, n, d), y is (m, n), and W is one round. The arrays are named as in an `--instance` file."""
 
     X: Array
     y: Array
@@ -75,6 +75,8 @@ class Case:
     """Under the nuclear norm, the rows and columns of a matrix that is not square."""
     reach: float = 1.0
     """The radius over R(θ*)."""
+    chebyshev: int = 0
+    """The rounds of Chebyshev gossip that make a mixing step. With 0, a step is W itself."""
 
     @cached_property
     def hessians(self) -> Array:
@@ -92,7 +94,7 @@ class Case:
         """The case as `--instance` reads it."""
         if self.norm_scale != 1 or self.copies != 1:
             raise InputError("this statement is measured on a problem, whose norm is plain: use l1 or nuclear")
-        given = (self.X, self.y, self.W, self.theta_star, self.regularizer)
+        given = (self.X, self.y, network_of(self.W, self.chebyshev), self.theta_star, self.regularizer)
         radius = self.ball.radius
         return Problem.from_arrays(*given, radius=radius, Sigma=self.Sigma, theta0=self.theta0, shape=self.shape)
 
@@ -115,13 +117,14 @@ class Case:
         points = np.array([self.theta0, self.theta1] if both_points else [self.theta0])
         residuals = self.X @ self.theta_star - self.y
         g = (residuals[:, None] @ self.X)[:, 0] / self.X.shape[1]
-        A, H, scale, ball = self.W - 1 / len(self.W), self.hessians, self.norm_scale, self.ball
+        W = network_of(self.W, self.chebyshev).W if self.chebyshev else self.W
+        A, H, scale, ball = W - 1 / len(W), self.hessians, self.norm_scale, self.ball
         h = ball.dual(A @ g) / scale
         given = ("kept", "step", "epsilon", "gamma_g1", "gamma_g2", "gamma_l", "tau_g", "tau_l")
         constants = {
             **{name: getattr(self, name) for name in given},
             **spectra(self.Sigma, self.Sigma_prime, self.gamma_g1),
-            **mixing(self.W),
+            **mixing(W),
             "agents": len(A),
             "eta": np.abs(np.linalg.eigvalsh(self.Sigma - H)).max(),
             "psi2": self.kept * scale**2,
@@ -146,6 +149,12 @@ class Case:
             points,
             scale,
         )
+
+
+def network_of(W: Array, chebyshev: int) -> Network:
+    """One round of W, or so many of Chebyshev gossip."""
+    network = Network.from_matrix(W)
+    return network.with_gossip("chebyshev").with_rounds(chebyshev) if chebyshev else network
 
 
 def unit_ball(kind: type[Ball], shape: tuple[int, int] | None, copies: float) -> Ball:

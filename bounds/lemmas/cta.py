@@ -5,7 +5,7 @@ from sympy import Integer, Rational, sqrt
 from bounds.formula import ON_BOUNDARY
 from bounds.lemmas import quantities as q
 from bounds.lemmas.general import FEASIBLE
-from bounds.lemmas.lemma import Lemma, Proof, premises
+from bounds.lemmas.lemma import Proof, premises, proof_step
 from bounds.symbols import G, L, V, alpha, eta, gamma_g2, misfit, mu, psi2, rho, tau_g
 from bounds.theorem3 import PAPER, SHARP, zeta0
 
@@ -16,7 +16,7 @@ _pull = sqrt(psi2) * G * sqrt(q.x_next)
 _statistical = 28 * psi2 * G**2 / (3 * mu)
 _misfit = Rational(96, 7) * tau_g * misfit**2
 
-PROJECTION = Lemma(
+PROJECTION = proof_step(
     "cta-projection",
     "The projection",
     q.error_next,
@@ -24,32 +24,32 @@ PROJECTION = Lemma(
     (ON_BOUNDARY,),
     "cta",
 )
-MEAN = Lemma(
+MEAN = proof_step(
     "cta-mean",
     "The mean's gradient step",
     2 * (q.means - alpha * q.H_means),
     _means - alpha * _curvatures,
     premises(SHARP, "step"),
 )
-MIXING = Lemma("cta-mixing", "Mixing", 2 * q.spreads, rho * _spreads)
-HESSIANS = Lemma("cta-hessians", "The local Hessians", -2 * q.H_rest, _curvatures / 7 + 8 * (L + eta) * _spreads)
-CURVATURE = Lemma(
+MIXING = proof_step("cta-mixing", "Mixing", 2 * q.spreads, rho * _spreads)
+HESSIANS = proof_step("cta-hessians", "The local Hessians", -2 * q.H_rest, _curvatures / 7 + 8 * (L + eta) * _spreads)
+CURVATURE = proof_step(
     "cta-curvature",
     "Curvature on the cone",
     3 * mu * _means / 7,
     6 * _curvatures / 7 + zeta0 * _means + _misfit,
     (*FEASIBLE, *premises(SHARP, "gamma_g1", "comparison")),
 )
-HOLDER = Lemma("cta-noise-holder", "Noise: Hölder", -q.g_mean, G * q.R_mean_next)
-CONE = Lemma("cta-noise-cone", "Noise: the cone", G * q.R_mean_next, 2 * _pull + 2 * misfit * G, FEASIBLE)
-YOUNG = Lemma("cta-noise-young", "Noise: Young", 4 * _pull, 3 * mu * q.x_next / 7 + _statistical)
-SPREAD = Lemma(
+HOLDER = proof_step("cta-noise-holder", "Noise: Hölder", -q.g_mean, G * q.R_mean_next)
+CONE = proof_step("cta-noise-cone", "Noise: the cone", G * q.R_mean_next, 2 * _pull + 2 * misfit * G, FEASIBLE)
+YOUNG = proof_step("cta-noise-young", "Noise: Young", 4 * _pull, 3 * mu * q.x_next / 7 + _statistical)
+SPREAD = proof_step(
     "cta-noise-spread",
     "Noise: the disagreement",
     -2 * alpha * q.g_spread,
     (1 - rho) * q.y_next / 2 + 2 * alpha**2 * V / (1 - rho),
 )
-ABSORB = Lemma(
+ABSORB = proof_step(
     "cta-absorb",
     "The network absorbs the disagreement",
     (rho + 8 * alpha * (L + eta)) * _spreads + (1 - rho) * q.y_next / 2,
@@ -72,7 +72,7 @@ _WEIGHTS = (
     (ABSORB, Integer(1)),
 )
 
-LEMMA7 = Lemma(
+LEMMA7 = proof_step(
     "lemma7-cross",
     "Lemma 7, first",
     q.D_mean_spread,
@@ -82,7 +82,7 @@ LEMMA7 = Lemma(
 
 PROOF = Proof(
     steps=tuple((lemma, weight / _divisor) for lemma, weight in _WEIGHTS),
-    recursion=Lemma(
+    recursion=proof_step(
         "theorem3-recursion",
         "One step of DGD-CTA",
         q.error_next,
@@ -92,11 +92,11 @@ PROOF = Proof(
     ),
     rate=SHARP.rate,
     floors=(
-        Lemma("theorem3-sum", "The geometric sum", B / (3 * mu / 7 - 2 * zeta0), SHARP.floor, PAPER.premises),
-        Lemma("theorem3-floor", "The paper's constants", SHARP.floor, PAPER.floor, PAPER.premises),
+        proof_step("theorem3-sum", "The geometric sum", B / (3 * mu / 7 - 2 * zeta0), SHARP.floor, PAPER.premises),
+        proof_step("theorem3-floor", "The paper's constants", SHARP.floor, PAPER.floor, PAPER.premises),
     ),
     asides=(
-        Lemma(
+        proof_step(
             "theorem3-first-step",
             "One step from any start",
             q.error_next,
@@ -105,6 +105,6 @@ PROOF = Proof(
             "cta",
         ),
         LEMMA7,
-        Lemma("lemma7-spread", "Lemma 7, second", q.D_spreads, eta * _spreads / 2),
+        proof_step("lemma7-spread", "Lemma 7, second", q.D_spreads, eta * _spreads / 2),
     ),
 )

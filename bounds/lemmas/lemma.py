@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
@@ -14,6 +14,7 @@ from bounds.lemmas.instance import JITTER, Instance
 from bounds.prediction import Constants
 from bounds.statement import Statement
 from solvers.methods import Method
+from solvers.needs import NONNEGATIVE_W, Need
 from solvers.problem import Array, InputError, Problem
 
 Side: TypeAlias = sympy.Expr | float | Callable[[Instance], Any]
@@ -93,6 +94,8 @@ class Lemma:
     """Its own symbols on a problem, if it has any."""
     domain: tuple[Condition, ...] = ()
     """Where its sides have a meaning. Elsewhere it claims nothing."""
+    needs: tuple[Need, ...] = (NONNEGATIVE_W,)
+    """What it covers, as for a `Theorem`."""
 
     @classmethod
     def of(cls, theorem: Statement) -> "Lemma":
@@ -103,7 +106,7 @@ class Lemma:
         own = theorem.measure if theorem.symbols else None
         domain = (Condition("rate-sign", "0 ≤ rate", sympy.S.Zero, theorem.rate),)
         parts = (theorem.name, theorem.title, q.error_next, envelope, theorem.premises, theorem.method)
-        return cls(*parts, measure=own, domain=domain)
+        return cls(*parts, measure=own, domain=domain, needs=theorem.needs)
 
     def __post_init__(self) -> None:
         if self.relation not in ("<=", "="):
@@ -151,6 +154,10 @@ class Lemma:
         iteration = instance.elapsed + int(at[-1]) + 1
         undefined = _first_nan(left, right, instance.elapsed) if np.isnan(size).any() else None
         return Comparison(float(left[at]), float(right[at]), float(margin[at]), iteration, undefined)
+
+
+proof_step = partial(Lemma, needs=())
+"""A lemma of the built-in proofs. None of them asks that WΘ be feasible, so W may have negative entries."""
 
 
 def _first_nan(left: Array, right: Array, elapsed: int) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 from bounds import Assessment, Bound, Theorem, theorem2
 from bounds.catalog import source_of
 from bounds.formula import written, written_condition
+from bounds.statement import longest_step
 from reports.records.theorem import BoundRecord, Choices, StatedPremise, StatementRecord
 
 # A sweep states the same theorem in every run, and substituting is slow.
@@ -51,4 +52,5 @@ def describe_choices(leading: Assessment | None, step: float | None, rounds: int
         step=limiting.title if step is None else None,
         rounds=first.title if rounds == "auto" else None,
         step_given=step is not None,
+        fastest=step is None and leading.step < 0.99 * longest_step(first, leading.constants),
     )

@@ -15,7 +15,7 @@ from bounds.catalog import FORMS
 from bounds.formula import Condition, evaluate
 from bounds.lemmas import PROOFS, Comparison, Instance, Lemma, Proof, general
 from bounds.prediction import STATUSES, Constant, Constants, exact, judge
-from bounds.statement import Statement
+from bounds.statement import MEASURABLE, Statement
 from bounds.symbols import MEANINGS
 from bounds.theorem import Theorem
 from checks.core.describe import describe_problem
@@ -28,7 +28,7 @@ from checks.inputs.footprint import require_proof
 from checks.inputs.plugins import Catalog
 from checks.lemmas import LemmasSettings
 from reports.records.lemmas import Budget, FollowedRun, LemmasRecord, Loss, Step
-from solvers import InputError, Method, Problem, solve
+from solvers import InputError, Method, Problem, needs, solve
 from solvers.methods import as_method
 from solvers.run import iterates
 
@@ -68,11 +68,13 @@ def follow_proof(
         raise InputError("iterations is 0, but every step of a proof compares two iterates")
     require_proof(problem, iterations)
     progress("Measuring the constants", 0, None)
-    problem.network.require_fixed("following a proof")
+    needs.require("Following a proof", (*MEASURABLE, needs.FIXED_NETWORK), problem, as_method("dgd2"))
     assessment = assess(problem, theorem, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
     problem, forms = assessment.problem, assessment.forms
     proof = next((proof for name, proof in PROOFS.items() if forms[0] in FORMS[name]), None)
     lemmas = [_as_lemma(each) for each in (*(proof.lemmas if proof else ()), *forms, *general.LEMMAS, *extra)]
+    for lemma in lemmas:
+        needs.require(lemma.name, lemma.needs, problem, as_method(lemma.method or forms[0].method))
     uses = Counter(lemma.name for lemma in lemmas)
     if len(uses) < len(lemmas):
         raise InputError(f"two statements are named {uses.most_common(1)[0][0]!r}: give yours a name of its own")

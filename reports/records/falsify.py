@@ -36,6 +36,10 @@ class CaseRecord(Model):
     tau_l: float
     copies: float = 1.0
     """How many equal features the last one stands for."""
+    radius: float | None = None
+    """None in a result from before it could differ from R(θ*)."""
+    chebyshev: int = 0
+    """The rounds of Chebyshev gossip on W that make a mixing step, or 0."""
     hessians: list[Matrix]
     gradients: Matrix
 
@@ -73,13 +77,17 @@ class FalsifyRecord(Stored):
     follow: str | None = None
     """The theorem with which `lemmas` repeats the case's run."""
     constants: dict[str, Number]
+    own_symbols: list[str] = []
+    """Those of the constants that the statement measures itself."""
     case: CaseRecord
     search: SearchRecord | None
     saved: str | None
     replayed: str | None = None
 
 
-_SHOWN = "agents dim regularizer norm_scale theta_star theta0 theta1 W Sigma Sigma_prime hessians gradients".split()
+_SHOWN = (
+    "agents dim regularizer norm_scale radius theta_star theta0 theta1 W Sigma Sigma_prime hessians gradients"
+).split()
 
 
 def view(record: FalsifyRecord) -> Document:
@@ -96,6 +104,7 @@ def view(record: FalsifyRecord) -> Document:
         tuple(_summary(record)),
         (Table("case", title, parts, on_terminal=found), Table("constants", "Its constants", constants, found)),
         notes=(f"Met on this case: {'; '.join(['Assumptions 3 and 4', *record.premises])}.",),
+        foreign=() if record.built_in else (record.title, *record.premises, *record.own_symbols),
     )
 
 
@@ -119,6 +128,8 @@ def _summary(record: FalsifyRecord) -> list[str]:
             f"The last feature stands for {copies:.0f} equal ones. Its entry is √{copies:.0f} times each of theirs, "
             "and R counts it with that weight."
         )
+    if record.case.chebyshev and (record.found or not search):
+        lines.append(f"A mixing step is Chebyshev gossip on W, of degree {record.case.chebyshev}.")
     if record.saved:
         lines += _saved(record, record.saved)
     if record.found and record.repair:
@@ -138,6 +149,8 @@ def _saved(record: FalsifyRecord, file: str) -> list[str]:
     # `--instance` takes the problem from the file, but not the norm or the run, and it has no rescaled norm or copies.
     if record.follow and case.norm_scale == case.copies == 1:
         run = f"--regularizer {case.regularizer} --step {case.step!r} --iterations {case.iterations}{plugins}"
+        run += f" --radius {case.radius!r}" if case.radius else ""
+        run += f" --gossip chebyshev --rounds {case.chebyshev}" if case.chebyshev else ""
         lines.append(
             f"To follow its run through the proof: dgd2 lemmas --theorem {record.follow} --instance {path} {run}"
         )

@@ -119,6 +119,7 @@ def view(record: LemmasRecord) -> Document:
             "the right side is not above 0, or both sides are rounding.",
             *problem_notes(record.problem),
         ),
+        foreign=() if _recursion(record) else (title, *(text for step in steps for text in step.unmet)),
     )
 
 

@@ -23,7 +23,7 @@ GENE = st.sampled_from([0.0, 1.0, -1.0]) | st.integers(-100, 100).map(lambda hun
 @st.composite
 def cases(draw, premises, norms=tuple(NORMS)):
     """Hypothesis chooses the sizes, scales and shares that decide tightness, and a seed for the directions."""
-    space = Space(norms=norms)
+    space = Space(norms=norms, negative=True)
     genes = space.draw(np.random.default_rng(draw(st.integers(0, 2**32 - 1))))
     return space.build(genes | draw(st.dictionaries(st.sampled_from(SCALARS), GENE, max_size=12)), premises)
 
@@ -101,7 +101,7 @@ def test_the_limit_on_the_step_is_attained():
 
 @pytest.mark.parametrize("theorem", ["theorem2-sharp", "theorem3"])
 def test_the_cases_reach_the_hard_corners(theorem):
-    lemma, space, rng = LEMMAS[theorem], Space(), np.random.default_rng(0)
+    lemma, space, rng = LEMMAS[theorem], Space(negative=True), np.random.default_rng(0)
     seen = defaultdict(int)
     for _ in range(150):
         case = space.build(space.draw(rng), lemma.premises)
@@ -115,6 +115,7 @@ def test_the_cases_reach_the_hard_corners(theorem):
             "τ_ℓ needed": case.least_taus()[1] > 1e-4 * values["mu"] / case.norm_scale**2,
             "misfit": values["misfit"] > 0,
             "negative eigenvalue of W": values["w_min"] < -1e-6,
+            "negative entry of W": (values.deviation + 1 / len(case.W)).min() < -1e-6 or theorem == "theorem2-sharp",
             "nuclear": case.regularizer == "nuclear" and len(case.theta_star) > 1,
             "ζ at its limit": not lemma.premises[4].holds({**values.constants, "tau_g": 1.001 * case.tau_g}),
             "step at its limit": not lemma.premises[3].holds({**values.constants, "step": 1.001 * case.step}),

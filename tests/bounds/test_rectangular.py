@@ -107,4 +107,4 @@ def test_falsify_draws_rectangular_cases_that_survive_saving(tmp_path):
     saved.save(case, "lemma2", tmp_path / "case.npz")
     again = saved.load(tmp_path / "case.npz")[0]
     assert case.shape == again.shape == again.problem.ball.shape == (2, 3)
-    assert again.ball.radius == pytest.approx(np.linalg.norm(case.theta_star.reshape(2, 3), "nuc"))
+    assert again.ball.radius == pytest.approx(case.reach * np.linalg.norm(case.theta_star.reshape(2, 3), "nuc"))

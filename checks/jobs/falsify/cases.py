@@ -14,7 +14,7 @@ import numpy as np
 
 from bounds.formula import Condition, largest
 from bounds.lemmas import Case
-from bounds.lemmas.case import least_tau, mixing, relative_eigenvalues, spectra, unit_ball
+from bounds.lemmas.case import least_tau, mixing, network_of, relative_eigenvalues, spectra, unit_ball
 from solvers.problem import Array, Ball, L1Ball, NuclearBall
 
 Genes = Mapping[str, Any]
@@ -43,7 +43,7 @@ PLAIN_NORMS = tuple(name for name, norm in NORMS.items() if not (norm.scaled or 
 SCALARS = (
     *("agents", "dim", "norm", "norm_scale", "kept", "iterations", "units", "condition", "prime", "prime_scale"),
     *("bias", "heterogeneity", "gamma_g1", "gamma_g2", "gamma_l", "tau_g", "slack", "weight", "rho", "step"),
-    *("epsilon", "noise", "net_noise", "distance0", "disagreement0", "distance1", "disagreement1", "reach"),
+    *("epsilon", "noise", "net_noise", "distance0", "disagreement0", "distance1", "disagreement1", "reach", "gossip"),
 )
 
 _INSIDE = 1 - 1e-6
@@ -57,6 +57,8 @@ class Space:
     agents: int = 5
     dim: int = 4
     norms: Sequence[str] = tuple(NORMS)
+    negative: bool = False
+    """Whether a mixing step may have negative entries, as Chebyshev gossip gives it."""
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -114,7 +116,7 @@ class Space:
 
         Sigma, prime = _covariances(genes, limits)
         X, tolerances = _design(genes, Sigma, prime, limits, ball, scale, copies)
-        W = _network(genes, limits)
+        W, chebyshev = _network(genes, limits, self.negative)
         top = float(np.linalg.eigvalsh(X.transpose(0, 2, 1) @ X).max()) / X.shape[1]
         step = limits.most("step", 4 / max(top, limits.values["L"])) * 10 ** (-2 * genes["step"] ** 2)
         starts = [target + _stack(genes, f"mean{k}", f"spread{k}", f"distance{k}", f"disagreement{k}") for k in "01"]
@@ -125,7 +127,7 @@ class Space:
         iterations = round(40 ** abs(genes["iterations"]))
         sizes = (ball.name, scale, kept, iterations, step, 10 ** (1.5 * genes["epsilon"]))
         arrays = (X, X @ target - noise, W, target, Sigma, prime, starts[0], starts[1])
-        return Case(*arrays, *sizes, **tolerances, copies=copies, shape=shape, reach=reach)
+        return Case(*arrays, *sizes, **tolerances, copies=copies, shape=shape, reach=reach, chebyshev=chebyshev)
 
 
 def draw_gene(rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
@@ -242,8 +244,8 @@ def _design(
     return X, {name: float(values[name]) for name in ("gamma_g1", "gamma_g2", "gamma_l", "tau_g", "tau_l")}
 
 
-def _network(genes: Genes, limits: _Limits) -> Array:
-    """A W that may have negative eigenvalues, moved toward J as far as the premises ask."""
+def _network(genes: Genes, limits: _Limits, negative: bool) -> tuple[Array, int]:
+    """A W that may have negative eigenvalues, moved toward J as far as the premises ask, and its Chebyshev rounds."""
     agents = len(genes["edges"])
     edges = np.triu(1.02 - np.abs(genes["edges"]), 1)
     laplacian = np.diag((edges + edges.T).sum(axis=1)) - edges - edges.T
@@ -254,4 +256,10 @@ def _network(genes: Genes, limits: _Limits) -> Array:
     # A deviation this small would be mostly rounding once it is added to J.
     W = 1 / agents + (share if share * own["rho"] > 1e-8 else 0) * (W - 1 / agents)
     limits.values.update(mixing(W))
-    return np.asarray(W)
+    if negative and genes["gossip"] and limits.values["rho"] > 0.01:
+        rounds = _count(genes["gossip"], 3)
+        faster = mixing(network_of(W, rounds).W)
+        if faster["rho"] > 1e-8 and limits.admit(**faster):
+            limits.values.update(faster)
+            return np.asarray(W), rounds
+    return np.asarray(W), 0

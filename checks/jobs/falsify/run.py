@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bounds import Bound, Theorem
-from bounds.catalog import BOUNDS
+from bounds.catalog import BOUNDS, THEOREMS
 from bounds.lemmas import LEMMAS, PRINTED, PROOFS, REPAIRS, Case, Lemma
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
@@ -76,9 +76,10 @@ def _falsify(
     used = lemma.symbols and lemma.symbols.union(*(premise.constants for premise in lemma.premises))
     unused, ran = "theta1" if lemma.method else "iterations", as_method(lemma.method).name if lemma.method else None
     parts = {field.name: getattr(case, field.name) for field in fields(case) if field.name != unused}
+    parts |= {"hessians": case.hessians, "gradients": instance.gradients}
     built_in = any(source is table.get(source.name) for table in (LEMMAS, PRINTED, BOUNDS))
     plugged_in = not built_in and source is catalog.bounds.get(source.name)
-    proofs = (theorem for theorem, proof in PROOFS.items() if proof.recursion.method == ran)
+    proofs = (theorem for theorem in PROOFS if lemma.method and THEOREMS[theorem].is_about(as_method(lemma.method)))
     record = FalsifyRecord(
         name=lemma.name,
         title=lemma.title,
@@ -95,9 +96,8 @@ def _falsify(
         needs_plugins=[plugin.path for plugin in catalog.plugins if plugged_in],
         follow=source.name if plugged_in and isinstance(source, Theorem) else next(proofs, None),
         constants={name: value for name, value in instance.constants.items() if not used or name in used},
-        case=CaseRecord(
-            agents=len(case.W), dim=len(case.theta_star), **parts, hessians=case.hessians, gradients=instance.gradients
-        ),
+        own_symbols=list(lemma.measure(case.problem)) if lemma.measure else [],
+        case=CaseRecord(agents=len(case.W), dim=len(case.theta_star), radius=instance["radius"], **parts),
         search=search,
         saved=str(written) if written else None,
         **({"replayed": str(settings.replay)} if settings.replay else {}),
@@ -110,8 +110,9 @@ def _search(statement: Statement, settings: SearchSettings, progress: Progress) 
     if settings.save:
         saved.require_replaceable(settings.save)
     # What is measured on a problem cannot know of a scaled norm or a repeated feature.
-    every = tuple(NORMS) if statement.lemma and not statement.lemma.measure else PLAIN_NORMS
-    space = Space(settings.max_agents, settings.max_dim, every if settings.norm == "any" else (settings.norm,))
+    every = tuple(NORMS) if statement.lemma and not (statement.lemma.measure or statement.filters) else PLAIN_NORMS
+    norms = every if settings.norm == "any" else (settings.norm,)
+    space = Space(settings.max_agents, settings.max_dim, norms, statement.negative)
     search, name = Search(statement, space, np.random.default_rng(settings.seed)), statement.source.name
     best = search.explore(settings.trials, progress)
     if best is None:

@@ -50,7 +50,7 @@ def load(path: Path) -> tuple[Case, str]:
     with reading(path, "an .npz case"), np.load(path, allow_pickle=False) as file:
         if sum(entry.file_size for entry in file.zip.infolist()) > _MAX_BYTES:
             raise InputError(f"{path} holds more than {_MAX_BYTES} bytes, which is too much for a case")
-        stored = {"copies": 1, "reach": 1, **file, **json.loads(str(file.get("falsify", "{}")))}
+        stored = {"copies": 1, "reach": 1, "chebyshev": 0, **file, **json.loads(str(file.get("falsify", "{}")))}
     if missing := [key for key in ("lemma", *_INSTANCE, *_REST) if key not in stored]:
         raise InputError(f"{path} is not a case saved by falsify: it lacks {', '.join(missing)}")
     X, regularizer = finite_array("X", stored["X"]), str(stored["regularizer"])
@@ -74,7 +74,9 @@ def load(path: Path) -> tuple[Case, str]:
     unkept = problem.ball.entrywise and numbers["kept"] < problem.dim and arrays["theta_star"][-1] == 0
     if count("copies", int(numbers["copies"])) != numbers["copies"] or not (numbers["copies"] == 1 or unkept):
         raise InputError(f"copies in {path} must be a whole number, of a last ℓ1 feature that θ* does not use")
-    whole = {key: int(numbers[key]) for key in limits}
+    if numbers["chebyshev"] not in range(MAX_AGENTS):
+        raise InputError(f"chebyshev in {path} must be a whole number below {MAX_AGENTS}")
+    whole = {key: int(numbers[key]) for key in (*limits, "chebyshev")}
     shape = getattr(problem.ball, "shape", None)
     case = Case(X=X, regularizer=regularizer, shape=shape, **{**arrays, **numbers, **whole})  # type: ignore[arg-type]
     if not case.meets_assumptions():

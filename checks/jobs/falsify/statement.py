@@ -11,10 +11,13 @@ from bounds import Bound, Condition, Prediction, Theorem
 from bounds.formula import evaluate
 from bounds.lemmas import LEMMAS, PRINTED, REPAIRS, Case, Instance, Lemma, quantities
 from bounds.prediction import objection
+from bounds.statement import MEASURABLE
 from checks.core.running import instance_for
 from checks.inputs.plugins import Catalog
 from checks.jobs.errata import ERRATA
 from solvers import InputError, Method
+from solvers.methods import as_method
+from solvers.needs import FIXED_NETWORK, NONNEGATIVE_W, Need, unmet
 
 _ALIASES = {"lemma4": "lemma4-cross", "lemma7": "lemma7-cross"}
 
@@ -57,6 +60,17 @@ class Statement:
         """Those that a case can be built to meet."""
         return self.lemma.premises if self.lemma else ()
 
+    @property
+    def negative(self) -> bool:
+        """Whether it claims to hold for a W with negative entries."""
+        return bool(self.lemma and NONNEGATIVE_W not in self.lemma.needs)
+
+    @property
+    def filters(self) -> list[Need]:
+        """Its needs that a case is not built to meet. They are tested on the case's problem."""
+        built = (*MEASURABLE, FIXED_NETWORK, NONNEGATIVE_W)
+        return [need for need in (self.lemma.needs if self.lemma else ()) if need not in built]
+
     @cached_property
     def denominators(self) -> list[sympy.Expr]:
         """The sums that its sides divide by."""
@@ -71,9 +85,14 @@ class Statement:
     def on(self, case: Case) -> Iterator[Claim | str]:
         """Each claim on the case or, in its place, why there is none."""
         if self.lemma:
+            if self.filters or (case.chebyshev and not self.negative):
+                subject = as_method(self.lemma.method or "dgd2")
+                if reason := unmet(self.lemma.name, self.lemma.needs, case.problem, subject):
+                    yield reason
+                    return
             instance = instance_for(self.lemma, case)
-            unmet, stated = self.lemma.unmet(instance), [premise.statement for premise in self.premises]
-            yield unmet[0].statement if unmet else Claim(self.lemma, instance, stated)
+            failing, stated = self.lemma.unmet(instance), [premise.statement for premise in self.premises]
+            yield failing[0].statement if failing else Claim(self.lemma, instance, stated)
         elif not isinstance(bound := self.source, Lemma):
             for method in self.methods:
                 refusal = objection(bound, case.problem, method)

@@ -42,6 +42,8 @@ class Choices(Model):
     step: str | None
     rounds: str | None
     step_given: bool
+    fastest: bool = False
+    """Whether the step is the one with the best rate, since the largest admissible one has no rate below 1."""
 
 
 _FORMAT_1_LABELS = {"dgd2": "DGD²", "cta": "DGD-CTA"}

@@ -18,7 +18,8 @@ def opening(record: TheoremRecord) -> tuple[str, ...]:
         rounds += f", the fewest that {choices.rounds} needs" if needed else f", chosen with {choices.rounds} in mind"
     if choices and choices.step:
         changing = problem.link_loss or problem.period or problem.directed
-        step += f", chosen with {choices.step} in mind" if changing else f", the largest that {choices.step} allows"
+        loose = changing or choices.fastest
+        step += f", chosen with {choices.step} in mind" if loose else f", the largest that {choices.step} allows"
     elif choices:
         step += ", as given" if choices.step_given else ", chosen from the agents' largest curvature"
     return (

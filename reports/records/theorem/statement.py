@@ -39,6 +39,17 @@ def own_symbols(record: TheoremRecord) -> dict[str, str]:
     }
 
 
+def own_phrases(record: TheoremRecord) -> tuple[str, ...]:
+    """What users wrote about their theorems. Only the formulas that were evaluated are in the glossary's symbols."""
+    phrases: list[str] = []
+    for row in record.bounds.values():
+        if row.statement and not row.statement.source:
+            formulas = {each.formula for each in row.statement.premises}
+            phrases += [row.title, *(each.meaning for each in row.statement.premises)]
+            phrases += [each.statement for each in (*row.premises, *row.remarks) if each.statement not in formulas]
+    return tuple(phrases)
+
+
 def _parts(row: BoundRecord) -> Iterator[str | Formulas]:
     stated, premises = row.statement, _premises(row)
     page, claim = _companion(row) or ("", ())

@@ -16,7 +16,7 @@ from reports.records.problem import OWN_SYMBOL, ConstantRecord, agents_table, er
 from reports.records.theorem import BoundRecord, RunRecord, TheoremRecord
 from reports.records.theorem.answer import answer, details, opening, promises, why_not
 from reports.records.theorem.limit import limit_notes, limit_tables
-from reports.records.theorem.statement import own_symbols, statement_sections
+from reports.records.theorem.statement import own_phrases, own_symbols, statement_sections
 
 _MAIN_CONSTANTS = "mu L rho psi2 misfit dual_gradient gamma_g1 gamma_g2 gamma_l tau_g tau_l eta".split()
 _EARLY_ROWS = 26
@@ -74,6 +74,7 @@ def view(record: TheoremRecord) -> Document:
         early=(*(plot.name for plot in plots), *(table.name for table in fitted if len(table.frame) <= _EARLY_ROWS)),
         files=completed_matrices(record.completion),
         symbols=own_symbols(record),
+        foreign=own_phrases(record),
         values=_values(record),
     )
 

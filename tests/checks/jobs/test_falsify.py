@@ -12,7 +12,7 @@ import sympy
 from hypothesis import settings
 
 import checks
-from bounds import Condition, Lemma, Theorem, symbols
+from bounds import THEOREMS, Condition, Lemma, Theorem, symbols
 from bounds.lemmas import LEMMAS, quantities
 from checks.core.running import instance_for
 from checks.jobs.falsify import saved
@@ -235,3 +235,39 @@ def test_a_repeated_feature_is_the_l1_problem_with_its_copies_written_out():
         np.testing.assert_allclose(short.points @ spread, long.points, atol=1e-10)
         for name in ("mu", "L", "radius", "misfit", "start_norm", "dual_gradient", "norm_squared"):
             assert short[name] == pytest.approx(long[name], abs=1e-9 * (case.Sigma[0, 0] + 1))
+
+
+def test_theorem_2_fails_without_its_premise_on_the_radius(record):
+    paper = THEOREMS["theorem2"]
+    loose = replace(paper, name="loose", premises=tuple(each for each in paper.premises if each.name != "radius"))
+    found = checks.find_counterexample(loose, trials=300, save="case.npz")
+    assert found.found
+    assert found.constants["radius"] != pytest.approx(found.case["norm_scale"] * np.abs(found.case["theta_star"]).sum())
+    assert checks.find_counterexample(loose, replay="case.npz").left == pytest.approx(found.left)
+
+
+def test_a_premise_keeps_the_search_in_only_as_far_as_it_says():
+    wide = Condition("wide", "", symbols.start_norm, 2 * symbols.radius)
+    assert checks.find_counterexample(
+        Lemma("x", "", symbols.start_norm, 1.1 * symbols.radius, (wide,)), trials=300
+    ).found
+    inside = Condition("inside", "", symbols.reference_norm, symbols.radius)
+    assert checks.find_counterexample(
+        Lemma("x", "", symbols.radius, symbols.reference_norm, (inside,)), trials=50
+    ).found
+
+
+def test_a_negative_rate_claims_nothing():
+    inside = Condition("inside", "", symbols.reference_norm, symbols.radius)
+    diameter = Theorem("x", "", "dgd2", (inside,), 1 - 4 * symbols.alpha * symbols.L, 4 * symbols.radius**2)
+    result = checks.find_counterexample(diameter, trials=200, norm="l1")
+    assert not result.found
+    assert 0 < result.search["admissible"] < 200
+
+
+def test_negative_weights_are_drawn_only_for_a_statement_that_covers_them():
+    least = Lemma("x", "", lambda s: -(s.deviation + 1 / s["agents"]).min(), 1e-9)
+    assert not checks.find_counterexample(least, trials=200).found
+    assert checks.find_counterexample(replace(least, needs=()), trials=200, save="case.npz").case["chebyshev"]
+    with pytest.raises(InputError, match="negative entry"):
+        checks.find_counterexample(least, replay="case.npz")

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -12,9 +13,13 @@ import bounds
 import reports
 from bounds import Condition, Constant, Prediction, Theorem, symbols as s
 from bounds.formula import evaluate
-from checks import check, load_problem
-from solvers import InputError, Problem
+from checks import check, follow_proof, load_problem
+from reports.layout import Definer
+from solvers import InputError, Method, Problem
+from solvers.methods import METHODS
 from solvers.problem import L1Ball
+from solvers.problem.losses import Logistic
+from solvers.problem.regularizers import L1Penalty
 
 SHARP = bounds.THEOREMS["theorem2-sharp"]
 MINE = replace(SHARP, name="mine", title="Mine")
@@ -66,19 +71,19 @@ def test_a_bound_that_refuses_gets_a_row_and_the_check_goes_on(problem):
     assert result.run["method"] == "pgd"
     assert {row["verdict"] for row in result.bounds.values()} == {"not-applicable"}
     assert result.bounds["diameter"]["advice"] == ["it is about methods that mix."]
-    assert "about dgd2" in result.bounds["theorem2"]["advice"][0]
+    assert "DGD²" in result.bounds["theorem2"]["advice"][0]
     assert check(problem, Diameter(), method="tracking").verdict == "verified"
     assert check(problem, Diameter(share=1e-6)).verdict == "violated"
 
 
 def test_a_norm_that_no_theorem_covers_still_has_its_run_and_a_users_bound(instance):
     class Other(L1Ball):
-        certifiable = False
+        pass
 
     problem = Problem.from_arrays(**instance)
     result = check(replace(problem, ball=Other(problem.ball.radius)), bounds=[Diameter()])
     assert result.run["status"] == "converged"
-    assert "not a Other" in result.bounds["theorem2"]["advice"][0]
+    assert "Other" in result.bounds["theorem2"]["advice"][0]
     assert (result.verdict, result.bounds["diameter"]["verdict"]) == ("not-applicable", "verified")
     assert "bounds" in result.tables()
 
@@ -172,3 +177,88 @@ def test_require_names_the_bound_that_must_be_verified(record, require, status):
 
 def test_an_unknown_requirement_is_refused(refusal):
     assert "require cannot be 'conee'" in refusal("theorem2", "--require", "conee")
+
+
+def test_a_theorem_is_about_a_program_and_never_a_name(problem):
+    def spelled_otherwise(ops, step, theta):
+        mixed = ops.mix(theta)
+        return ops.project(ops.mix(2 * mixed - ops.gradient(mixed) * step - mixed))
+
+    impostor = replace(METHODS["atc"], label="DGD²", name="dgd2")
+    assert check(problem, method=impostor).bounds["theorem2"]["refused"]
+    assert check(problem, method=Method.from_map("Mine", spelled_otherwise), rounds="auto").verdict == "verified"
+
+
+def test_a_theorem_covers_only_what_it_lists(problem):
+    chebyshev = replace(problem, network=problem.network.with_gossip("chebyshev"))
+    mine = Theorem("mine", "Mine", "dgd2", (), 0, 4 * s.radius**2)
+    rows = check(chebyshev, bounds=[mine, replace(mine, name="any-sign", needs=())]).bounds
+    verdicts = [rows[name]["verdict"] for name in ("theorem2", "mine", "any-sign")]
+    assert verdicts == ["verified", "not-applicable", "verified"]
+    assert not bounds.assess(chebyshev, mine).predictions["mine"].applies
+    logistic = replace(problem, y=(problem.y > 0) * 1.0, datafit=Logistic())
+    for other, cause in ((logistic, "quadratic"), (replace(problem, penalty=L1Penalty(0.1)), "penalized")):
+        assert cause in replace(mine, needs=()).refuses(other, METHODS["dgd2"])
+        with pytest.raises(InputError, match=cause):
+            follow_proof(other)
+    with pytest.raises(InputError, match="negative entry"):
+        follow_proof(chebyshev, mine)
+
+
+@pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
+def test_the_proofs_hold_along_a_run_with_negative_weights(theorem):
+    problem = load_problem(graph="star", agents=6, dim=6, rounds=1)
+    network = problem.network.with_gossip("chebyshev")
+    assert network.W.min() < -0.05
+    followed = follow_proof(replace(problem, network=network), theorem, iterations=30)
+    assert followed.violated == []
+    assert sum(step["verdict"] == "verified" for step in followed.steps) > 15
+
+
+def test_the_fewest_rounds_are_found_where_omega_is_not_monotone():
+    problem = load_problem(graph="path", agents=24, dim=3, sparsity=1, samples=5)
+    network = problem.network.with_gossip("chebyshev")
+    omegas = np.array([network.with_rounds(rounds).omega for rounds in range(1, 60)])
+    assert (np.diff(omegas) > 0).any()
+    for limit in omegas[np.flatnonzero(np.diff(omegas) > 0)[:4]] * (1 + 1e-9):
+        mine = Theorem("mine", "", "dgd2", (Condition("omega", "", s.omega, limit),), 0, 12, needs=())
+        found = bounds.assess(replace(problem, network=network), mine, rounds="auto")
+        assert found.problem.network.rounds == 1 + np.argmax(omegas <= limit)
+
+
+def test_a_generator_is_covered_for_the_iterations_that_were_counted():
+    def seldom(ops, theta, step):
+        for t in count():
+            yield (theta := ops.project(ops.mix(theta) if t % 3 == 0 else theta))
+
+    mine = Theorem("mine", "", Method("Seldom", seldom), (), 0, 12, changing_networks=True)
+    found = bounds.assess(load_problem(link_loss=0.2), mine)
+    assert [found.lasting(*counts).predictions["mine"].horizon for counts in ((4, 12), (4,))] == [12, 0]
+
+
+@pytest.mark.parametrize("premise", ["positive step", "contracts", "0/0 on a perfect network"])
+def test_a_redundant_premise_changes_nothing(premise):
+    theorem = replace(bounds.THEOREMS["theorem3"], name="mine")
+    sides = {"positive step": (0, s.alpha), "contracts": (theorem.rate, 1)}.get(premise, (0, s.rho / s.omega))
+    padded = replace(theorem, premises=(*theorem.premises, Condition("spare", "", *sides, "<")))
+    problem = load_problem(dim=60, samples=80, sparsity=1)
+    plain, found = (bounds.assess(problem, each).predictions["mine"] for each in (theorem, padded))
+    assert found.applies
+    assert found.rate == pytest.approx(plain.rate, abs=1e-9)
+
+
+def test_a_strict_limit_on_the_step_gives_no_rate_of_one(problem):
+    strict = Condition("step", "α < 2/L", s.alpha, 2 / s.L, "<")
+    mine = Theorem("mine", "Mine", "dgd2", (strict,), (1 - s.alpha * s.L) ** 2 / 2 + sympy.S.Half, 4 * s.radius**2)
+    result = check(problem, mine)
+    assert (result.run["step"], result.bounds["mine"]["rate"]) == pytest.approx((1, 0.5))
+    assert result.choices["fastest"]
+    assert check(problem, mine, step=math.nextafter(2, 0), iterations=5).verdict == "not-applicable"
+
+
+def test_a_users_notation_is_not_defined_from_the_glossary(problem):
+    premise = Condition("odd", "ν + κ ≤ σ", s.L, s.mu / 2, meaning="ε is small")
+    shown = reports.document(check(problem, Theorem("mine", "Mine", "dgd2", (premise,), 0, 12)).record)
+    texts = [shown.headline, *shown.summary]
+    assert any(premise.statement in text for text in texts)
+    assert not {"ν", "κ", "σ", "ε"} & {each.term for each in Definer(shown, texts, False).new_in(texts)}
