@@ -7,3 +7,5 @@ from .lemmas import Lemma as Lemma
 from .limit import LimitBound as LimitBound, limit_bound as limit_bound
 from .prediction import Bound as Bound, Constant as Constant, Prediction as Prediction, Premise as Premise
 from .theorem import Assessment as Assessment, Theorem as Theorem
+
+__version__: str

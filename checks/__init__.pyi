@@ -13,3 +13,5 @@ from .jobs.plan.run import plan_run as plan_run
 from .jobs.reproduce.run import reproduce_experiment as reproduce_experiment
 from .jobs.sweep.run import run_sweep as run_sweep
 from .jobs.verify.run import verify_result as verify_result
+
+__version__: str

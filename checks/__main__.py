@@ -5,6 +5,7 @@ from importlib import import_module
 
 import click
 
+from checks import __version__
 from checks.cli import HELP, Program
 from checks.registry import COMMANDS
 
@@ -32,7 +33,7 @@ class _Commands(Program, click.Group):
 
 
 @click.group(cls=_Commands, context_settings=HELP, epilog=_EPILOG)
-@click.version_option(package_name="dgd2")
+@click.version_option(__version__)
 def main() -> None:
     """Check the convergence theory of decentralized regression against real runs."""
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from checks.cli import command
+from checks.inputs.problem_settings import DataSettings
 from checks.inputs.settings import CommandSettings
 
 
@@ -21,6 +22,11 @@ class ReproduceSettings(CommandSettings):
     data: Path | None = Field(None, description="eyedata.rda, from the R package NormalBetaPrime.")
     response: str | None = Field(None, description="The response's name, if eyedata is in another format.")
     features: str | None = Field(None, description="The design's name, likewise.")
+
+    @field_validator("features", mode="before")
+    @classmethod
+    def _as_csv(cls, names: Any) -> Any:
+        return DataSettings._as_csv(names)
 
     @field_validator("dims", mode="before")
     @classmethod

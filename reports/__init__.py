@@ -5,6 +5,7 @@ from reports.folder import require_writable, write, write_json
 from reports.records.schema import document
 from reports.stored import FORMAT, OutputError, read, to_json
 from reports.terminal import show
+from solvers import __version__ as __version__
 
 __all__ = [
     "FORMAT",

@@ -11,3 +11,5 @@ from .problem.losses import Logistic as Logistic, Loss as Loss, Squared as Squar
 from .problem.regularizers import L1Penalty as L1Penalty, NuclearPenalty as NuclearPenalty, Penalty as Penalty
 from .program import Operators as Operators
 from .run import Trace as Trace, solve as solve
+
+__version__: str

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 import reports
+from checks import __version__
 from checks.inputs.plugins import Plugin
 from reports.pages import notebook_html
 from reports.records.base import Stored
@@ -90,12 +91,8 @@ class Result:
 
 def versions() -> dict[str, str]:
     """Those of the libraries, and a hash of the source and the kind of machine."""
-    found = {"python": platform.python_version()}
-    for name in ("dgd2", "numpy", "scipy", "sympy"):
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            found[name] = "not installed"
+    found = {"python": platform.python_version(), "dgd2": __version__}
+    found |= {name: metadata.version(name) for name in ("numpy", "scipy", "sympy")}
     # Results of one build agree to the last digit, so `verify` excuses no difference between them.
     threads = [os.cpu_count(), *(os.environ.get(f"{name}_NUM_THREADS") for name in ("OMP", "OPENBLAS", "MKL", "NUMBA"))]
     machine = [platform.system(), platform.machine(), np.show_config(mode="dicts").get("SIMD Extensions"), threads]

@@ -1,7 +1,7 @@
 """How often a high-probability claim fails over many draws."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from scipy.special import betaincinv
@@ -16,13 +16,14 @@ from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.inputs.build import load_problem
 from checks.inputs.synthetic import build_model
+from checks.options import ConcentrationOptions
 from reports.records.concentration import ConcentrationRecord, Finding
 from solvers.problem import Array, models
 
 CONFIDENCE = 0.95
 
 
-def measure_concentration(**settings: Any) -> Result:
+def measure_concentration(**settings: Unpack[ConcentrationOptions]) -> Result:
     """How often each high-probability claim of a model fails. It takes the command's settings."""
     return run_command(ConcentrationSettings.gather(settings), silent)
 

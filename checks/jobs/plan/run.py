@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from checks.jobs.plan.needs import measured_rounds, measured_samples
 from checks.jobs.plan.promises import DGD2, Question, theorem_answers, with_costs
 from checks.jobs.plan.radius import choose_radius
 from checks.jobs.plan.schedule.run import Request, chosen_methods, find_schedules
+from checks.options import PlanOptions
 from checks.plan import PlanSettings, ScheduleSettings
 from reports.records.plan import Answer, CrossValidation, Measured, PlanRecord, Undrawn
 from solvers import InputError, Method, Network, Problem, solve
@@ -54,7 +55,7 @@ def plan_run(
     *,
     methods: str | Sequence[str | Method] | None = None,
     progress: Progress = silent,
-    **settings: Any,
+    **settings: Unpack[PlanOptions],
 ) -> Result:
     """The cheapest schedule that brings every agent within `tolerance`, and what DGD² needs by Theorem 2 and in fact.
 
@@ -66,13 +67,12 @@ def plan_run(
         raise InputError(f"{others[0]} does not go with a given problem; only {', '.join(_WITH_A_PROBLEM)} do")
     if isinstance(methods, Method):
         raise InputError("methods must be a list of names or Methods")
+    given: dict[str, Any] = dict(settings)
     if methods is not None:  # The settings hold names alone.
-        settings["methods"] = (
-            methods if isinstance(methods, str) else [getattr(each, "label", each) for each in methods]
-        )
+        given["methods"] = methods if isinstance(methods, str) else [getattr(each, "label", each) for each in methods]
     if problem is not None and problem.network.loss:
-        settings["link_loss"] = problem.network.loss
-    return _run(problem, PlanSettings.gather(settings), methods, progress)
+        given["link_loss"] = problem.network.loss
+    return _run(problem, PlanSettings.gather(given), methods, progress)
 
 
 def run_command(settings: PlanSettings, progress: Progress) -> Result:

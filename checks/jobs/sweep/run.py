@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import reports
 from checks.core.progress import Progress, silent
@@ -22,6 +22,7 @@ from checks.jobs.sweep.cluster import on_cluster
 from checks.jobs.sweep.job import DETAILS, Job, failure, keep, make_job, prepare_store, recall, run_job
 from checks.jobs.sweep.summary import exponents, summarize
 from checks.jobs.sweep.workers import on_workers
+from checks.options import SweepOptions
 from checks.sweep import PointSettings, SweepSettings
 from reports.records.base import InputFile
 from reports.records.sweep import Row, SweepRecord, verdicts_of
@@ -86,7 +87,9 @@ def _converted(name: str, text: str) -> Any:
 _EXAMPLE = {"vary": ["samples=50,100,200,400,800"], "seeds": 5}
 
 
-def run_sweep(file: str | Path | None = None, *, progress: Progress = silent, **settings: Any) -> Result:
+def run_sweep(
+    file: str | Path | None = None, *, progress: Progress = silent, **settings: Unpack[SweepOptions]
+) -> Result:
     """Check a theorem at every point of a grid, as in `run_sweep(vary={"dim": [10, 20]}, seeds=5)`.
 
     The keywords are the command's settings, and override those of the TOML `file`. With `out`, the
