@@ -1,6 +1,6 @@
 """A corollary's numbers, alone or beside those of one run."""
 
-from typing import Any, cast
+from typing import Unpack, cast
 
 from bounds import Constant, Forecast, forecast
 from bounds.concentration import measure_claims, problem_sizes
@@ -17,11 +17,12 @@ from checks.inputs.build import load_problem
 from checks.inputs.problem_settings import ModelSettings
 from checks.inputs.sizes import model_sizes
 from checks.jobs.check.run import check
+from checks.options import CorollaryOptions
 from reports.records.corollaries import AssumedConstant, AssumedPremise, CorollaryRecord, Measured
 from reports.records.theorem import TheoremRecord
 
 
-def apply_corollary(**settings: Any) -> Result:
+def apply_corollary(**settings: Unpack[CorollaryOptions]) -> Result:
     """What the model's corollary promises. It takes the command's settings, such as `dim=10**6` or `run=True`."""
     return run_command(CorollarySettings.gather(settings), silent)
 

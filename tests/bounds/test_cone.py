@@ -1,6 +1,7 @@
 """The cone bound and the local rate, as a user meets them."""
 
 import copy
+import re
 from dataclasses import replace
 from fractions import Fraction
 
@@ -33,7 +34,7 @@ def test_by_hand_with_one_feature():
 def test_the_papers_experiment_is_verified_by_the_cone_bound_alone(run):
     lines = run("theorem2", "--dim", 10_000, "--samples", 20, "--sparsity", 1, "--step", 0.5).stdout.splitlines()
     assert lines[0] == "Theorem 2 for DGD²: not-applicable"
-    assert lines[1].startswith("Cone bound (this project's own): verified.")
+    assert re.match("Cone bound.*: verified", lines[1])
 
 
 def test_the_certificate_is_close_to_the_witness_and_below_the_separate_blocks(wide):

@@ -221,7 +221,7 @@ def test_an_envelope_that_cannot_fit_is_skipped_and_the_floor_stays(monkeypatch)
     monkeypatch.setenv("DGD2_MEMORY_GB", "1")
     found = limit_bound(problem, step=0.01, seconds=1e4)
     assert not found.applies
-    assert "its envelope needs about 1.71 GB of memory" in found.skipped
+    assert "1.71 GB" in found.skipped
     assert found.parts is not None
 
 

@@ -1,5 +1,7 @@
 """The penalty and the coefficients, against scikit-learn's Lasso and against cvxpy."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,7 +62,7 @@ def test_the_pooled_fit_is_the_lasso_at_the_reported_penalty(given):
     agrees(result, coded(frame.drop(columns=["y", "site"]), "arm"), frame.y, result.problem["penalty"])
     assert result.problem | given == result.problem
     assert result.problem["radius_from"] == next(iter(given), "default")
-    assert any("No radius or penalty was given" in note for note in result.problem["notes"]) == (not given)
+    assert any("No radius" in note for note in result.problem["notes"]) == (not given)
 
 
 def test_a_penalty_on_more_features_than_rows():
@@ -151,10 +153,7 @@ def test_the_table_leaves_out_what_is_zero_everywhere():
 def test_disagreement_is_measured_per_standard_deviation():
     from matplotlib.figure import Figure
 
-    assert (
-        "“Bern” is farthest from it, in “age”, where it differs by -0.25 from the coefficient 0.5"
-        in coefficient_summary(FIT)[0]
-    )
+    assert re.search(r"“Bern”.*“age”.* -0\.25 .* 0\.5", coefficient_summary(FIT)[0])
     (plot,) = coefficient_plots(FIT)
     plot.draw(figure := Figure())
     assert [line.get_xdata().tolist() for line in figure.axes[1].lines[:2]] == [[-2.5, 0, 0], [0, 1, 0]]

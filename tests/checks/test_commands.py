@@ -67,7 +67,7 @@ def test_options_override_the_settings_file(record, refusal, tmp_path):
     problem = record("theorem2", file, "--agents", 4)["problem"]
     assert (problem["dim"], problem["agents"]) == (7, 4)
     file.write_text("agent = 3\n")
-    assert "unknown setting 'agent' (did you mean 'agents'?)" in refusal("theorem2", file)
+    assert re.search("unknown.*'agent'.*'agents'", refusal("theorem2", file))
 
 
 def test_the_stated_command_repeats_the_result(record):

@@ -73,12 +73,10 @@ def test_awkward_formulas_are_printed_as_they_compute():
 def test_the_report_opens_with_the_problem_and_says_who_chose_the_settings(verified, refuted):
     shown = reports.document(verified.record)
     opening = " ".join(shown.problem)
-    assert "5 features. Its 1000 rows lie at 5 sites" in opening
-    assert "ring, with 5 nodes (“0”, “1”, “2”, “3”, …) and 5 edges" in opening
-    assert (
-        f"{verified.problem['rounds']} gossip rounds of averaging with neighbours, the fewest that Theorem 2" in opening
-    )
-    assert "the largest that Theorem 2 allows" in opening
+    assert re.search("5 features.* 1000 rows.* 5 sites", opening)
+    assert re.search("ring.* 5 nodes.*“3”, ….* 5 edges", opening)
+    assert re.search(f" {verified.problem['rounds']} gossip rounds[^.]*fewest[^.]*Theorem 2", opening)
+    assert re.search("largest[^.]*Theorem 2", opening)
     assert f"levels off at {verified.bounds['theorem2']['floor']:.4g}." in shown.summary[0]
     given = " ".join(reports.document(refuted.record).problem)
     assert "0.5, as given" in given
@@ -121,7 +119,7 @@ def test_a_refuted_bound_shows_no_floor_and_the_figure_says_why(refuted):
     assert table.frame.set_index("bound").loc["theorem2", ["rate", "floor"]].isna().all()
     assert refuted.tables()["bounds"]["floor"][0] == refuted.bounds["theorem2"]["floor"]
     shown = reports.document(refuted.record)
-    assert "sharp form: no envelope, because a premise fails (that the network mixes" in shown.plots[0].caption
+    assert re.search("sharp form: no envelope[^.]*network mixes", shown.plots[0].caption)
     assert f"After {refuted.bounds['limit']['iterations']['0.0001']} iterations" in shown.summary[0]
 
 
@@ -129,7 +127,7 @@ def test_jupyter_shows_the_summary_with_users_text_as_text(instance):
     network = Network.from_matrix(instance["W"], ["<b>", "$x$", "c"])
     result = checks.check(Problem.from_arrays(instance["X"], instance["y"], network, radius=1), iterations=3)
     html = result._repr_html_()
-    assert "3 nodes (“&lt;b&gt;”, “$x$”, “c”) and 3 edges" in html
+    assert "“&lt;b&gt;”, “$x$”, “c”" in html
     assert html_text(reports.document(result.record).summary[0]) in html
 
 

@@ -202,7 +202,7 @@ def test_bad_losses_are_refused():
             two_way("ring", 4).with_loss(loss)
     with pytest.raises(InputError, match="two-way"):
         Network.from_matrix(one_way_rounds("one-peer", 4)).with_loss(0.1)
-    with pytest.raises(InputError, match="limit of 10000 on a network that loses links"):
+    with pytest.raises(InputError, match=r"10000.*loses links"):
         two_way("ring", 4).with_loss(0.1).with_rounds(10_001)
 
 

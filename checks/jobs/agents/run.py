@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from checks.inputs.build import build_problem
 from checks.inputs.networks import build_network, is_named
 from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.jobs.agents.agent import Agent, Sharded, can_shard, own_agent
+from checks.options import AgentOptions
 from reports.records.agents import AgentsRecord, AgentsRun, Process
 from reports.records.problem import ProblemRecord
 from solvers import InputError, Method, Network, Problem, solve
@@ -62,7 +63,7 @@ class _Order:
         return Process(rows=len(agent.y), sent=sent), errors, differences, mixer.rounds, mixer.bytes
 
 
-def run_agents(problem: Problem | None = None, **settings: Any) -> Result | None:
+def run_agents(problem: Problem | None = None, **settings: Unpack[AgentOptions]) -> Result | None:
     """Run a method with one MPI process per agent, and compare its iterates with the simulated ones.
 
     Every process calls this. Process 0 gets the result, and the others get None.

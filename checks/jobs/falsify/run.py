@@ -2,7 +2,7 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from checks.jobs.falsify import saved
 from checks.jobs.falsify.cases import NORMS, PLAIN_NORMS, Space
 from checks.jobs.falsify.search import Search
 from checks.jobs.falsify.statement import Claim, Statement
+from checks.options import SearchOptions
 from reports.records.falsify import CaseRecord, FalsifyRecord, SearchRecord
 from solvers import InputError, Method
 from solvers.methods import as_method
@@ -29,7 +30,7 @@ def find_counterexample(
     *,
     method: str | Method | None = None,
     progress: Progress = silent,
-    **settings: Any,
+    **settings: Unpack[SearchOptions],
 ) -> Result:
     """Search small cases for one that breaks a named statement, or a `Lemma`, `Theorem` or `Bound` of your own.
 

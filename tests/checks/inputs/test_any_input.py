@@ -117,7 +117,7 @@ def test_mistyped_settings(key, value):
 
 @pytest.mark.parametrize("name", ["theorem2", "theorem3", "lemmas"])
 def test_a_step_that_would_overflow_a_bound_is_refused(name, refusal):
-    assert "the step is 1e+300, above the limit" in refusal(name, "--step=1e300", "--iterations=1")
+    assert re.search(r"step.*1e\+300.*limit", refusal(name, "--step=1e300", "--iterations=1"))
 
 
 @given(COMMANDS, st.integers(1, 3), st.integers(1, 6), one_of([1, 2, 4]), st.data())

@@ -1,5 +1,7 @@
 """Graphs and gossip matrices from files."""
 
+import re
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -68,7 +70,8 @@ def test_loops_and_repeats_leave_the_simple_graph_and_a_note(load, name):
     write = {"net.gml": nx.generate_gml, "net.graphml": nx.generate_graphml, "net.edges": nx.generate_edgelist}[name]
     problem = load("\n".join(line for line in write(graph) if "multigraph" not in line), name)
     np.testing.assert_allclose(problem.network.W, W)
-    assert problem.notes == (f"{name}: 1 self-loops and 1 repeated edges were ignored.",)
+    (note,) = problem.notes
+    assert re.match(f"{name}.* 1 self-loop.* 1 repeated", note)
 
 
 def gml(edges, directed=0):

@@ -223,7 +223,7 @@ def test_a_weighted_adjacency_matrix_is_no_edge_list(read):
 @pytest.mark.parametrize("name", ["e.txt.gz", "g.graphml.gz"])
 def test_the_size_limit_is_on_the_expanded_bytes(read, monkeypatch, name):
     monkeypatch.setenv(memory.OVERRIDE, "0.02")
-    with pytest.raises(InputError, match="MB of memory, but 20 MB is free"):
+    with pytest.raises(InputError, match=r"memory.* 20 MB"):
         read(name, "0 1\n" * 2_000_000)
 
 

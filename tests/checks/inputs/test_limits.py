@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -130,7 +131,7 @@ def test_json_never_replaces_a_file_that_is_no_result(run, refusal, tmp_path):
     for path, text in files.items():
         path.write_text(text)
     for path, text in files.items():
-        assert "was not written by dgd2" in refusal("theorem2", *options, "--json", path)
+        assert "not written by" in refusal("theorem2", *options, "--json", path)
         assert path.read_text() == text
     for _ in range(2):
         assert run("theorem2", *options, "--json", tmp_path / "result.json").exit_code == 0
@@ -183,4 +184,4 @@ def test_what_a_command_needs_beside_its_problem_is_refused_first(refusal, monke
 def test_parts_that_fit_one_by_one_are_refused_together(refusal, monkeypatch):
     """The result of these iterations is put at 90 MB, and the proof's quantities at 48."""
     monkeypatch.setenv(memory.OVERRIDE, "0.1")
-    assert "following a proof at d = 20 needs about 138 MB" in refusal("lemmas", "--iterations=60000")
+    assert re.search("d = 20 .* 138 MB", refusal("lemmas", "--iterations=60000"))

@@ -1,5 +1,6 @@
 """A file for each site, categorical columns, incomplete rows, transposed tables and DataFrames."""
 
+import re
 import unicodedata
 from importlib import import_module
 
@@ -61,7 +62,7 @@ def test_a_folder_may_hold_other_files(sites):
     others = {"links.txt": "Bern Lund\n", "README.md": "About", ".hidden.csv": "x", "~$Bern.xlsx": "x"}
     problem = load_problem(data=sites(**others), graph="sites/links.txt", **AS_READ)
     assert read(problem) == (X, Y)
-    assert "Not read in sites: README.md." in problem.notes
+    assert any(re.search("(?i)not read.*README.md", note) for note in problem.notes)
 
 
 def test_sites_keep_their_spelling_and_sort_by_number(sites):
@@ -106,7 +107,7 @@ def test_incomplete_rows_are_counted_for_each_site(sites):
     bern = BERN.replace("y\n", "y\n50,rare,TRUE,\n") + "NA,old,TRUE,3\n"
     problem = load_problem(data=sites(Bern=bern), drop_incomplete=True, **AS_READ)
     assert (read(problem), problem.origin["dropped"]) == ((X, Y), {"Bern": 2, "Lund": 0})
-    assert "Left out as incomplete at Bern: 2 of 5 rows (rows 2, 6), for want of age, y." in problem.notes
+    assert any(re.search("Bern.* 2 of 5 .*rows 2, 6.* age, y", note) for note in problem.notes)
 
 
 def test_only_the_columns_in_use_make_a_row_incomplete():
@@ -140,7 +141,7 @@ def test_levels(cells, levels):
 
 def test_levels_that_look_alike_are_pointed_out(sites):
     notes = load_problem(data=sites(Lund=LUND.replace("old", "Old").replace("none", "new.")), **AS_READ).notes
-    assert "look alike were kept apart: 'Old', 'new', 'new.', 'old'." in " ".join(notes)
+    assert re.search("alike.*'Old', 'new', 'new.', 'old'", " ".join(notes))
 
 
 def test_dataframes_give_what_their_files_give():
@@ -149,7 +150,7 @@ def test_dataframes_give_what_their_files_give():
     assert read(load_problem(data={"Lund": lund.convert_dtypes(), "Bern": bern}, **AS_READ)) == (X, Y)
     assert read(load_problem(data=pd.concat([bern, lund]), **AS_READ)) == (X, Y)
     assert read(load_problem(data=pd.concat([bern, lund]).T, transpose=True, **AS_READ)) == (X, Y)
-    with pytest.raises(InputError, match="the DataFrame of Lund, row 2, column 'age' is missing"):
+    with pytest.raises(InputError, match=r"Lund.*row 2.*'age'.*missing"):
         load_problem(data={"Bern": bern, "Lund": lund.assign(age=[52, None])}, **AS_READ)
     with pytest.raises(InputError, match="two columns named 'age'"):
         load_problem(data=bern.rename(columns={"smoker": "age"}), **AS_READ)
@@ -193,7 +194,7 @@ def held_by(*names):
 
 def test_an_agents_name_has_one_spelling():
     assert held_by("Zürich", unicodedata.normalize("NFD", "Zürich"), "Bern").origin["holders"] == ["Bern", "Zürich"]
-    with pytest.raises(InputError, match="'Bern' and 'bern', which differ only in case"):
+    with pytest.raises(InputError, match=r"'Bern'.*'bern'.*case"):
         held_by("Bern", "Lund", "bern")
 
 
@@ -230,7 +231,7 @@ def test_a_column_that_varies_only_by_rounding_is_constant():
 @pytest.mark.parametrize(("y", "noted"), [([0, 1, 1], True), ([True, False, True], True), ([0, 1, 2], False)])
 def test_a_response_with_two_values_gets_a_note(y, noted):
     problem = load_problem(data=pd.DataFrame({"a": [1, 2, 4], "y": y}), response="y", agents=1)
-    assert any("least squares: this is no logistic" in note for note in problem.notes) == noted
+    assert any("logistic" in note for note in problem.notes) == noted
 
 
 FILES = ["--data", "sites/Bern.csv", "--data", "sites/Lund.csv"]

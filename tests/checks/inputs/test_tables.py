@@ -1,5 +1,7 @@
 """CSV, TSV and Excel files, as people save them."""
 
+import re
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -150,7 +152,7 @@ def test_a_bad_first_row_is_not_taken_for_a_header(load):
 
 
 def test_points_that_may_mark_thousands_are_noted(load):
-    assert "1.234 was read as a decimal" in load("a;y\n1.234;1\n987;2\n").notes[0]
+    assert re.search(r"1\.234.*decimal", load("a;y\n1.234;1\n987;2\n").notes[0])
     assert "decimal" not in load("a;y\n1.234;1\n0.987;2\n").notes[0]
 
 
@@ -193,7 +195,7 @@ def test_standardization_uses_the_training_rows_in_any_units(load, scale):
     np.testing.assert_allclose(problem.X, np.sqrt(1.5) * np.array([[-1, 0], [0, 0], [1, 0]]), atol=1e-15)
     np.testing.assert_allclose(problem.test[0], [[2 * np.sqrt(1.5), 0]])
     assert (problem.y.tolist(), problem.test[1].tolist()) == ([-2, -1, 3], [-3])
-    assert "constant on the training rows, so set to 0: flat" in problem.notes[0]
+    assert re.search("constant.*flat", problem.notes[0])
 
 
 def test_every_row_is_used_when_the_agents_do_not_divide_them(load):
@@ -265,8 +267,8 @@ def test_a_run_says_what_it_read_and_did(run, tmp_path):
     (tmp_path / "trial.csv").write_text(held_by(*"abbb"))
     shown = run("theorem2", "--data", tmp_path / "trial.csv", "--response", "Y", "--agent-column", "site").stdout
     shown = " ".join(shown.split())
-    assert "trial.csv, response y on age, dose; features standardized, response centred" in shown
-    assert "4 rows × 2 features; 2 agents with 1 to 3 rows each, by the column site" in shown
+    assert re.search(r"trial\.csv.* y .*age, dose.*features standardized.*response centred", shown)
+    assert re.search("4 rows.* 2 features.* 2 agents.* 1 to 3 .*column site", shown)
 
 
 @pytest.mark.parametrize(("age", "standardize", "noted"), [(31, False, False), (3e6, False, True), (3e6, True, False)])

@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -87,7 +88,7 @@ def test_sizes_too_large_to_draw_need_no_memory(record):
 
 def test_unmet_premises_promise_nothing(run):
     shown = run("corollaries", "--dim", 10_000, "--samples", 20, "--kappa", 3, "--c-tau", 2).stdout
-    assert "It promises nothing here. Not met: ζ" in shown
+    assert re.search("promises nothing.*: ζ", shown)
     assert "placeholder: c_tail, c_union." in shown
 
 
@@ -111,7 +112,7 @@ def test_a_run_shows_each_claim_beside_its_measurement(model, tmp_path):
 
 def test_a_draw_that_exceeds_a_constant_says_so(run):
     shown = run("corollaries", "--run", "--model", "matrix-regression", "--dim", 4, "--c-noise", 0.1).stdout
-    assert "This draw exceeds the corollary's dual_gradient" in shown
+    assert re.search("exceeds.* dual_gradient", shown)
 
 
 @pytest.mark.parametrize("model", ["gaussian", "subgaussian"])

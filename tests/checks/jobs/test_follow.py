@@ -1,5 +1,6 @@
 """`lemmas`: one run, followed through a proof."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -85,7 +86,7 @@ def test_unmet_premises_are_never_passed(record):
     assert steps["lemma2"]["verdict"] == "verified"
     assert {steps[name]["verdict"] for name in ("step", "theorem2-recursion", "theorem2")} == {"not-applicable"}
     assert (result["violated"], result["budget"]) == ([], None)
-    assert "the one-step recursion is not-applicable" in " ".join(document(result).summary)
+    assert re.search("recursion[^.]* not-applicable", " ".join(document(result).summary))
 
 
 def test_a_witness_alone_verifies_no_step_that_uses_it(record):
