@@ -8,7 +8,7 @@ from checks.cli import command
 from checks.inputs.problem_settings import ClaimSettings, NetworkSettings
 from checks.inputs.settings import CommandSettings, RunSettings
 
-_RUN_ONLY = ("graph", "directed", "link_loss", "weights", "rounds", "iterations", "seed", "certificate_dim", "tighten")
+_RUN_ONLY = (*NetworkSettings.model_fields.keys() - {"agents"}, "iterations", "seed", "certificate_dim", "tighten")
 _SIZES_ONLY = ("kappa", "lq_radius", "rho")
 
 

@@ -20,6 +20,8 @@ from checks.jobs.check.run import check
 from checks.options import CorollaryOptions
 from reports.records.corollaries import AssumedConstant, AssumedPremise, CorollaryRecord, Measured
 from reports.records.theorem import TheoremRecord
+from solvers import needs
+from solvers.methods import as_method
 
 
 def apply_corollary(**settings: Unpack[CorollaryOptions]) -> Result:
@@ -79,9 +81,11 @@ def _describe(predicted: Forecast, settings: CorollarySettings) -> CorollaryReco
 def _beside_run(settings: CorollarySettings, given: dict[str, float], progress: Progress) -> Result:
     """Run at the corollary's step and rounds, so that its rate and floor speak of this very run."""
     progress("Building the problem", 0, None)
-    wiring = ("agents", "seed", "graph", "weights", "directed", "link_loss")
+    wiring = ("agents", "seed", "graph", "weights", "directed", "link_loss", "gossip")
     problem = load_problem(**settings.given(*ModelSettings.model_fields, *wiring))
-    problem.network.require_fixed("a corollary")
+    # Lemma 6 bounds the entries of a mixed point, which must therefore stay in the box.
+    boxed = (needs.NONNEGATIVE_W,) if problem.sparse else ()
+    needs.require("This corollary", (needs.FIXED_NETWORK, *boxed), problem, as_method("dgd2"))
     sizes = problem_sizes(problem) | given
     limits = forecast(settings.model, **sizes)
     rounds = settings.rounds or problem.network.fewest_rounds(lambda network: network.rho <= limits.rho_limit)
