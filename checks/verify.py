@@ -13,14 +13,15 @@ class VerifySettings(CommandSettings, ProblemSettings):
     """A result, and whatever of its problem is to differ from what it states."""
 
     result: Path | None = Field(None, description="A stored JSON file, or the folder of a report.")
-    repeat: bool = Field(True, description="Make the run again, and compare its errors and verdicts.")
+    repeat: bool = Field(True, description="Make the result again, and compare every field.")
 
 
-_HELP = """Do the certificates and the run of a stored result hold on its data?
+_HELP = """Do the certificates of a stored result hold on its data, and does it come out the same again?
 
 RESULT is a JSON file or the folder of a report, from theorem2, theorem3 or plan. The problem is built from the
-options that it states, and those here override them, as for a file that has moved. A plug-in that it was made with
-must be given again. The exit status is 1 if a claim fails, and 2 for other data.
+options that it states, and those here override them. Its files are looked for in its own folder and the current one,
+and must have the stated SHA-256. A plug-in that it was made with must be given again. The exit status is 1 if a claim
+fails, and 2 for other data.
 """
 
 main = command("verify", VerifySettings, _HELP, argument="result")

@@ -91,13 +91,19 @@ class Settings(BaseModel):
         """The command line that gives `given_options`, with `argument` by position."""
         given = self.given_options()
         words = [given.pop(argument)] if argument and given.get(argument) else []
-        for name, value in given.items():
-            flag = name.replace("_", "-")
-            if isinstance(value, bool):
-                words.append(f"--{flag}" if value else f"--no-{flag}")
-            elif value is not None:
-                words += [f"--{flag}={item}" for item in (value if isinstance(value, list) else [value])]
-        return words
+        return words + option_words(given)
+
+
+def option_words(given: Mapping[str, Any]) -> list[str]:
+    """Settings as the options of a command line."""
+    words = []
+    for name, value in given.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        elif value is not None:
+            words += [f"--{flag}={item}" for item in (value if isinstance(value, list) else [value])]
+    return words
 
 
 def beside(file: Path, name: str, value: Any) -> Any:

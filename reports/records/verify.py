@@ -4,7 +4,7 @@ from typing import Literal
 
 from reports.document import Document, Table, data_frame
 from reports.markup import text
-from reports.records.base import Model, Stored, Verdict
+from reports.records.base import Model, Stored
 from reports.records.problem import ProblemRecord, network_phrase
 
 
@@ -12,7 +12,7 @@ class Checked(Model):
     """The result that was checked."""
 
     theorem: str
-    verdict: Verdict
+    verdict: str
     command: str | None
 
 
@@ -31,10 +31,13 @@ class VerifyRecord(Stored):
     kind: Literal["verify"] = "verify"
     holds: bool
     checked: Checked
-    problem: ProblemRecord
+    problem: ProblemRecord | None
     claims: list[ClaimRecord]
     repeated: bool = False
-    """Whether the runs were made again."""
+    """Whether the result was made again."""
+    unconfirmed: list[ClaimRecord] = []
+    """The fields that then differ, and that `excuse` may explain. Each is named by its path."""
+    excuse: str | None = None
 
 
 _SHOWN = 30
@@ -42,18 +45,30 @@ _SHOWN = 30
 
 def view(record: VerifyRecord) -> Document:
     """Every claim with its stored and its recomputed value."""
-    claims, checked = record.claims, record.checked
+    claims, checked, unconfirmed = record.claims, record.checked, record.unconfirmed
     failing = [claim for claim in claims if not claim.holds]
     outcome = f"{len(failing)} of its {len(claims)} claims fail" if failing else f"all {len(claims)} claims hold"
     summary = [
         f"Fails: {claim.claim}. Stored {text(claim.stored)}, recomputed {text(claim.recomputed)}."
         for claim in failing[:_SHOWN]
     ]
+    tables = [_table("claims", "Claims", claims)]
+    if unconfirmed:
+        fields = f"{len(unconfirmed)} of its fields could not be confirmed"
+        outcome = f"{outcome if failing else f'{len(claims)} claims hold'}, and {fields}"
+        summary.append(
+            f"{record.excuse}, so its wording and what its searches found need not recur here. Its certificates were "
+            "checked as they stand. The fields that differ are not confirmed by this comparison."
+        )
+        tables.append(_table("unconfirmed", "Not confirmed", unconfirmed))
+    if not (record.repeated or failing):
+        summary.append("The run was not repeated: its errors are taken as stored, and no other field is compared.")
+    problem = record.problem
+    notes = ("The data matches the result's fingerprint.", f"Network: {network_phrase(problem)}.") if problem else ()
+    headline = f"Stored result of {checked.theorem} ({checked.verdict}): {outcome}"
+    return Document(headline, tuple(summary), tuple(tables), notes=notes)
+
+
+def _table(name: str, title: str, claims: list[ClaimRecord]) -> Table:
     frame = data_frame(map(dict, claims), columns=["claim", "stored", "recomputed", "holds"], dtype=object)
-    run = "The run was repeated." if record.repeated else "The run was not repeated: its errors are taken as stored."
-    return Document(
-        f"Stored result of {checked.theorem} ({checked.verdict}): {outcome}",
-        tuple(summary),
-        (Table("claims", "Claims", frame, on_terminal=len(claims) <= _SHOWN),),
-        notes=(f"The data matches the result's fingerprint. {run}", f"Network: {network_phrase(record.problem)}."),
-    )
+    return Table(name, title, frame, on_terminal=len(claims) <= _SHOWN)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -45,9 +46,11 @@ def test_a_released_result_opens_whole(file):
 def test_its_command_still_runs_and_gives_every_key(file, record, tmp_path, monkeypatch):
     stored = read(file)
     monkeypatch.chdir(tmp_path)
+    for data in file.parent.glob("*.csv"):
+        shutil.copy(data, tmp_path)
     assert keys(stored) <= keys(record(*shlex.split(stored["command"])[1:]))
 
 
-@each([file for file in STORED if read(file)["kind"] == "theorem"])
+@each([file for file in STORED if read(file)["kind"] in ("theorem", "plan")])
 def test_its_certificates_still_hold(file):
     assert checks.verify_result(file).holds

@@ -1,19 +1,27 @@
-"""What every verifier is given, and what it yields."""
+"""What every verifier is given and yields, and the comparisons that they share. Each of those fails on NaN."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import scipy.linalg
 
+from bounds import Prediction
+from checks.core.verdict import decide, escape_from
 from reports.records.problem import ConstantRecord
+from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, RunRecord
 from solvers import Method, Problem
+from solvers.problem import EPSILON, Array
 
 T = TypeVar("T")
 
 TOLERANCE = 1e-6
 """θ̂ is found again on another machine to about this accuracy, and so is whatever depends on it."""
+
+ABSENT = "(no such key)"
 
 
 class Claim(NamedTuple):
@@ -47,9 +55,9 @@ def close(stored: Any, again: Any, relative: float, absolute: float = 0.0) -> bo
     return left.shape == right.shape and np.allclose(left, right, relative, absolute, equal_nan=True)
 
 
-def summarized(title: str, claims: list[Claim]) -> list[Claim]:
-    """The claims that fail, or one line that counts them if none does."""
-    return [claim for claim in claims if not claim.holds] or [Claim(title, len(claims), len(claims), True)]
+def summarized(title: str, claims: Iterable[Claim]) -> list[Claim]:
+    """The claims that fail, or else one line for all."""
+    return [claim for claim in claims if not claim.holds] or [Claim(title, True, True, True)]
 
 
 def needed(value: T | None, name: str) -> T:
@@ -57,3 +65,69 @@ def needed(value: T | None, name: str) -> T:
     if value is None:
         raise LookupError(name)
     return value
+
+
+def differences(
+    stored: Any, again: Any, relative: float, allowances: Mapping[str, Any] | None = None, path: str = ""
+) -> Iterator[Claim]:
+    """A failing claim, named by its path, for each place where two JSON values differ.
+
+    Numbers may differ by a `relative` share, and by the allowance of the first pattern that matches their path.
+    A list of numbers counts as one place.
+    """
+    if isinstance(stored, dict) and isinstance(again, dict):
+        for key in stored | again:
+            place = f"{path}.{key}".removeprefix(".")
+            yield from differences(stored.get(key, ABSENT), again.get(key, ABSENT), relative, allowances, place)
+        return
+    lists = isinstance(stored, list) and isinstance(again, list)
+    left, right = (stored, again) if lists else ([stored], [again])
+    kinds = {*map(type, left), *map(type, right)}
+    if len(left) != len(right):
+        yield Claim(f"{path}.length", len(left), len(right), False)
+    elif float in kinds and kinds <= {int, float, type(None)}:
+        absolute = next((each for pattern, each in (allowances or {}).items() if fnmatchcase(path, pattern)), 0.0)
+        one, other = np.array(left, float), np.array(right, float)
+        agree = (np.abs(one - other) <= relative * np.abs(other) + absolute) | (np.isnan(one) & np.isnan(other))
+        if not agree.all():
+            at = int(agree.argmin())
+            yield Claim(f"{path}.{at}" if lists else path, left[at], right[at], False)
+    elif lists:
+        for at, (first, second) in enumerate(zip(left, right, strict=True)):
+            yield from differences(first, second, relative, allowances, f"{path}.{at}")
+    elif len(kinds) > 1 or stored != again:
+        yield Claim(path, *("…" if isinstance(each, dict | list) else each for each in (stored, again)), False)
+
+
+def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9, **fields: Any) -> list[Claim]:
+    """That the row states the premises, figures and verdict which its checked evidence gives. `fields` override."""
+    stored, error = row.stored, np.array(row.run.error)
+    escape = escape_from(envelope, found.rate, error, row.problem, row.run.step)
+    fresh = {"rate": found.rate, "floor": found.proved_floor, "envelope": envelope, "first_escape": escape}
+    fresh |= {"verdict": decide(found, escape is not None), **found.terms, **fields}
+    stated = stored.model_dump(include=set(fresh), exclude_unset=True)
+    if stored.verdict == "skipped" and fresh["verdict"] == "not-applicable":
+        fresh["verdict"] = "skipped"
+    if not (row.problem.network.fixed or "horizon" in stored.model_fields_set):
+        del fresh["floor"]  # Before rows had a horizon, this was only a term of the envelope.
+    for side, premises in (stated, stored.premises + stored.remarks), (fresh, found.premises + found.remarks):
+        side["premise"] = {p.name: {"status": p.status, "left": p.left, "right": p.right} for p in premises}
+    sides = {f"premise.{each.name}.*": TOLERANCE * abs(each.right or 0.0) for each in stored.premises + stored.remarks}
+    failing = [
+        each._replace(claim=f"{found.name}: its {each.claim} follows")
+        for each in differences(plain(stated), plain(fresh), relative, sides | {"envelope": 1e-300})
+        if ABSENT not in (each.stored, each.recomputed)
+    ]
+    return summarized(f"{found.name}: its premises, rate, floor, envelope and verdict follow", failing)
+
+
+def definite(matrix: Array) -> bool:
+    """Whether a symmetric matrix is positive definite, by a Cholesky factorization with room for its rounding.
+
+    LAPACK reports success for a factor that is full of NaN.
+    """
+    if not np.isfinite(matrix).all():
+        return False
+    lowered = matrix - np.diag((len(matrix) + 2) * len(matrix) * EPSILON / 2 * np.abs(matrix.diagonal()))
+    factor, failed = scipy.linalg.lapack.dpotrf(lowered, overwrite_a=True)
+    return bool(not failed and np.isfinite(factor).all())

@@ -8,9 +8,10 @@ import numpy as np
 import scipy.linalg
 
 from bounds import Bound, Prediction, Premise
-from bounds.prediction import Status
-from checks.core.certificates.claim import Claim, Row, close, needed, same
-from checks.core.verdict import decide, escape_from
+from bounds.formula import FEASIBLE_START, ON_BOUNDARY
+from bounds.prediction import Status, judge
+from checks.core.certificates.claim import Claim, Row, follows, needed
+from checks.core.certificates.constants import geometry
 from reports.records.theorem import BoundRecord, ConeCertificate, ConeWitness
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
@@ -21,7 +22,7 @@ _PANEL = 100
 
 def verify_cone(bound: Bound, row: Row) -> Iterator[Claim]:
     """Both ends of q, then β, the floors and the verdict."""
-    problem, cone, step, form = row.problem, row.stored, row.run.step, needed(row.method.scheme, "iteration")
+    problem, cone, step, form = row.problem, row.stored, row.run.step, needed(row.method.scheme, "scheme")
     q, stored_beta = cone.terms["q"], cone.terms["beta"]
     yield from verify_witness(row)
     if stored_beta is not None or q is not None:
@@ -34,15 +35,13 @@ def verify_cone(bound: Bound, row: Row) -> Iterator[Claim]:
         yield Claim("cone: β is at most this", stored_beta, beta, holds)
     if q is not None:
         yield from _upper_ends(problem, form, step, cone, q)
-    elif stated := [key for key in ("rate", "floor", "limit_floor") if getattr(cone, key) is not None]:
-        yield Claim("cone: nothing follows without q", ", ".join(stated), "nothing", False)
 
     q, error = math.nan if q is None else q, np.array(row.run.error)
-    envelope = np.full(len(error), math.nan)
+    envelope, floor = np.full(len(error), math.nan), math.nan
     if q < 1:
         decay, floor = q ** np.arange(len(error)), needed(cone.floor, "floor")
         envelope = (decay * math.sqrt(error[0]) + (1 - decay) * math.sqrt(floor)) ** 2
-    yield from verify_verdict(bound, row, q, envelope)
+    yield from verify_verdict(bound, row, q, floor, envelope, **({"limit_floor": None} if math.isnan(q) else {}))
 
 
 def on_boundary(problem: Problem) -> bool:
@@ -58,31 +57,21 @@ def verify_witness(row: Row) -> Iterator[Claim]:
         yield Claim("cone: q is at least this, by its witness", lower, shown, holds)
 
 
-def verify_verdict(bound: Bound, row: Row, q: float, envelope: Array) -> Iterator[Claim]:
-    """The premises, the stored envelope and the verdict, given a checked q and the envelope that follows."""
-    problem, cone, step, error = row.problem, row.stored, row.run.step, np.array(row.run.error)
-    feasible, lower = (
-        problem.ball.norm(problem.theta0).max() <= problem.ball.radius * (1 + _ROUNDING),
-        cone.terms["q_lower"],
-    )
-    statuses: list[Status] = ["certified" if holds else "refuted" for holds in (on_boundary(problem), feasible)]
-    statuses.append("certified" if q < 1 else "refuted" if lower is not None and lower > 1 + 1e-9 else "undecided")
-    premises = []
-    for premise, status in zip(cone.premises, statuses, strict=True):
-        premises.append(Premise(premise.name, premise.statement, status, math.nan, math.nan))
-        if premise.status != status:
-            yield Claim(f"cone: the premise {premise.name}", premise.status, status, False)
-    if not close(cone.envelope, envelope, 1e-9, 1e-300):
-        yield Claim("cone: the envelope follows from q and the floor", cone.envelope[-1], envelope[-1], False)
-    escaped = escape_from(envelope, q * q, error, problem, step) is not None
-    verdict = decide(Prediction(bound.name, bound.title, tuple(premises), q * q, math.nan), escaped)
-    yield same("cone: the verdict follows, on the stored errors", cone.verdict, verdict)
+def verify_verdict(bound: Bound, row: Row, q: float, floor: float, envelope: Array, **terms: Any) -> list[Claim]:
+    """The premises, the figures and the verdict, given a checked q and the floor and envelope that follow."""
+    lower, place = row.stored.terms["q_lower"], geometry(row.problem)
+    status: Status = "certified" if q < 1 else "refuted" if lower is not None and lower > 1 + 1e-9 else "undecided"
+    contraction = Premise("contraction", "", status, needed(lower, "q_lower") if status == "refuted" else q, 1.0)
+    premises = (judge(ON_BOUNDARY, place), judge(FEASIBLE_START, place), contraction)
+    return follows(row, Prediction(bound.name, bound.title, premises, q * q, floor), envelope, **terms)
 
 
 def _witnessed(problem: Problem, step: float, witness: ConeWitness) -> float:
     pair = np.zeros((2, problem.dim))
     pair[:, witness.index] = witness.u, witness.v
-    u, v = pair / np.linalg.norm(pair, axis=1, keepdims=True)
+    if not pair.any(axis=1).all():
+        return -math.inf
+    u, v = (each / scipy.linalg.norm(each) for each in pair)  # This norm neither overflows nor underflows.
     inside = all(along + outer.sum() <= 1e-7 for along, outer, _ in (_parts(problem, u), _parts(problem, v)))
     return float(u @ v - step * (problem.X @ u) @ (problem.X @ v) / problem.rows) if inside else -math.inf
 
@@ -92,8 +81,7 @@ def _upper_ends(problem: Problem, form: Scheme, step: float, cone: BoundRecord, 
         stored: ConeCertificate = needed(getattr(cone, key), key)
         q = min(needed(stored.bound, f"{key}.bound"), upper if name == "q" else math.inf)
         proved = _PROOFS[stored.method](problem, form, step, stored, name == "q₊")
-        # The slack between two computations must not carry a claim across 1.
-        holds = proved <= q + _ROUNDING and (q >= 1 or proved + (problem.rows + 4) * EPSILON < 1)
+        holds = proved + 4 * EPSILON <= q
         yield Claim(f"cone: {name} is at most this, by the {stored.method}", q, proved, holds)
         if (claimed := getattr(cone, floor)) is not None or q < 1:
             least = (step * needed(cone.terms["beta"], "beta") / (1 - q)) ** 2 if q < 1 else math.inf
@@ -101,7 +89,6 @@ def _upper_ends(problem: Problem, form: Scheme, step: float, cone: BoundRecord, 
             # A higher floor would be true too, but it is not the one that was computed.
             holds = holds and (math.sqrt(claimed) - math.sqrt(least) * (1 + 1e-9)) * (1 - q) <= spare(problem, step)
             yield Claim(f"cone: the {floor} follows", claimed, least, holds)
-    yield Claim("cone: the rate is q²", cone.rate, upper**2, close(cone.rate, upper**2, 1e-9))
 
 
 def spare(problem: Problem, step: float) -> float:
@@ -172,7 +159,7 @@ def _by_spectra(problem: Problem, form: Scheme, step: float, _: ConeCertificate,
     apart = apart if quadratic and form.symmetric else max(apart, overshoot)
     B = np.array([[central, cross * before], [cross * after, apart * before * after]])
     split = np.linalg.eigvalsh((B + B.T) / 2)[-1] if quadratic else np.linalg.norm(B, 2)
-    return float(min(split, max(overall, overshoot)))
+    return float(np.minimum(split, np.maximum(overall, overshoot)))
 
 
 def _by_blocks(problem: Problem, form: Scheme, step: float, stored: ConeCertificate, quadratic: bool) -> float:
@@ -234,7 +221,7 @@ def _over_network(problem: Problem, step: float, central: float, quadratic: bool
     spread, most = block_coupling(problem)
     first = max(central, rho**2) + 4 * step * s * entry * omega * (2 + omega)
     cross, apart = step * rho * spread, rho**2 * (1 if quadratic else max(1, step * most - 1))
-    return float(min(first, np.linalg.eigvalsh([[central, cross], [cross, apart]])[-1]))
+    return float(np.minimum(first, scipy.linalg.eigvalsh([[central, cross], [cross, apart]])[-1]))
 
 
 _PROOFS = {"matrix": _by_matrix, "spectra": _by_spectra, "blocks": _by_blocks}

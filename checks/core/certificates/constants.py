@@ -1,4 +1,4 @@
-"""Checks that a result's constants are the problem's."""
+"""Checks that a result's constants are the problem's. They are measured here from their definitions."""
 
 import math
 import sys
@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from bounds import Constant, Theorem
-from bounds.estimation import measured
-from bounds.estimation.hessian import global_hessian, local_hessians
 from bounds.prediction import Constants, exact
 from bounds.statement import unproved
 from bounds.theorem import as_used
@@ -17,7 +16,9 @@ from checks.core.certificates.claim import TOLERANCE, Claim, close, same, summar
 from checks.core.certificates.tau import verify_tau
 from reports.records.problem import ConstantRecord
 from solvers import Problem
-from solvers.problem import EPSILON
+from solvers.problem import EPSILON, Array
+
+_DENSE_DIM = 300
 
 
 def verify_constants(
@@ -26,33 +27,26 @@ def verify_constants(
     """γ and τ by their evidence, and the rest by measuring them again. They are stored as `leading` uses them."""
     yield from verify_tau(problem, stored)
     constants = read_constants(stored)
-    if problem.network.horizon:
-        yield from summarized("ρ, ω and h cover each mixing step of the run", [*_on_steps(problem, constants)])
-    fresh: Constants = _measured_again(problem, constants, step)
+    gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
+    # Without noise these are pure rounding, so they are compared on the scale of the problem.
+    length, rounding = TOLERANCE * problem.ball.radius, 16 * problem.agents * EPSILON
+    slope = length * problem.covariance.L + rounding * float(np.linalg.norm(gradients))
+    least = {"misfit": length, "dual_gradient": slope, "net_gradient": slope, "eta": 1e-9 * problem.covariance.L}
+    least |= {"net_gradient_squared": slope**2, "gradient_energy": slope**2}
+    least |= {"rho": rounding, "omega": rounding, "w_min": 1e-12}
+
+    defect, mixing = _on_steps(problem, gradients)
+    claims = [Claim("each mixing step is doubly stochastic", 0.0, defect, defect <= rounding)]
+    fresh: Constants = _on_data(problem, constants, gradients) | exact(step=step, **mixing)
     if not unproved(leading, problem.network):
         fresh = as_used(leading, {**fresh, **leading.measure(problem)})
-    yield from summarized("the constants that need no search are the problem's", [*_compare(problem, constants, fresh)])
-
-
-def _on_steps(problem: Problem, constants: Constants) -> Iterator[Claim]:
-    """From the very matrices that a run applies, one by one."""
-    network, found = problem.network, []
-    gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
-    for A in islice(network.steps(), min(network.horizon or 1, network.distinct_steps or sys.maxsize)):
-        apart, both = A - 1 / len(A), np.vstack([A, A.T])
-        h, defect = problem.ball.dual(apart @ gradients), max(np.abs(both.sum(axis=1) - 1).max(), -A.min())
-        sums = np.abs(both - 1 / len(A)).sum(axis=1).max()
-        found.append([defect, np.linalg.norm(apart, 2), sums, h.mean(), np.linalg.norm(h) / math.sqrt(len(h))])
-    defect, *largest = np.max(found, axis=0).tolist()
-    rounding = 16 * problem.agents * EPSILON
-    yield Claim("each mixing step is doubly stochastic", 0.0, defect, defect <= rounding)
-    noise = rounding * float(np.linalg.norm(gradients)) + TOLERANCE * problem.ball.radius * problem.covariance.L
-    names = {"rho": rounding, "omega": rounding, "net_gradient": noise, "net_gradient_squared": noise}
-    for (name, slack), again, power in zip(names.items(), largest, (1, 1, 1, 2), strict=True):
-        least = max(again * (1 - TOLERANCE) - slack, 0) ** power
-        yield Claim(
-            f"{name} covers each mixing step", constants[name].value, again**power, least <= constants[name].value
-        )
+    for name, again in fresh.items():
+        found = constants[name]
+        values = [found.value, found.low, found.high], [again.value, again.low, again.high]
+        holds = close(*values, TOLERANCE, least.get(name, 0.0))
+        claims.append(Claim(f"{name} is the problem's", found.value, again.value, holds))
+        claims.append(same(f"{name} has this basis", found.basis, again.basis))
+    yield from summarized("the constants that need no search are the problem's", claims)
 
 
 def read_constants(stored: Mapping[str, ConstantRecord]) -> dict[str, Constant]:
@@ -68,32 +62,68 @@ def read_constants(stored: Mapping[str, ConstantRecord]) -> dict[str, Constant]:
     }
 
 
-def _measured_again(problem: Problem, constants: Constants, step: float) -> dict[str, Constant]:
-    kept, misfits = measured.splits(problem)
-    split, gamma = int(np.abs(kept - constants["psi2"].value).argmin()), constants["gamma_g1"].value
+def geometry(problem: Problem) -> dict[str, Constant]:
+    """Where θ* and the start lie in the ball."""
+    norm = problem.ball.norm
+    return exact(
+        radius=problem.ball.radius, reference_norm=norm(problem.theta_star), start_norm=norm(problem.theta0).max()
+    )
+
+
+def _on_steps(problem: Problem, gradients: Array) -> tuple[float, dict[str, float]]:
+    """From the very matrices that a run applies: how far they are from doubly stochastic, and the worst figures."""
+    network, found = problem.network, []
+    for A in islice(
+        network.steps(), min(network.horizon or sys.maxsize, network.distinct_steps or network.horizon or 1)
+    ):
+        apart, both = A - 1 / len(A), np.vstack([A, A.T])
+        h, sums = problem.ball.dual(apart @ gradients), np.abs(both - 1 / len(A)).sum(axis=1).max()
+        defect = np.max([np.abs(both.sum(axis=1) - 1).max(), -A.min() if network.nonnegative else 0.0])
+        found.append([defect, np.linalg.norm(apart, 2), sums, h.mean(), np.mean(h**2)])
+    defect, *largest = np.max(found, axis=0).tolist()
+    figures = dict(zip(("rho", "omega", "net_gradient", "net_gradient_squared"), largest, strict=True))
+    return defect, figures | ({"w_min": np.linalg.eigvalsh(network.W)[0]} if network.fixed else {})
+
+
+def _on_data(problem: Problem, stored: Constants, gradients: Array) -> dict[str, Constant]:
+    sigma, gamma, eta = problem.covariance, stored["gamma_g1"].value, stored["eta"]
+    sizes = np.sort(problem.ball.magnitudes(problem.theta_star))[::-1]
+    kept = int(np.clip(stored["psi2"].value, 1, len(sizes)))
+    distance = max(_distance(problem, X) for X, _ in problem.shards)
+    bracketed = eta.low * (1 - TOLERANCE) <= distance <= eta.high * (1 + TOLERANCE) and eta.low < eta.high
     return {
-        **measured.geometry(problem),
-        **measured.mixing(problem.network),
-        **measured.gradient_terms(problem),
-        **exact(psi2=kept[split], misfit=misfits[split], step=step),
-        **measured.least_weight(problem.network),
-        **exact(gamma_g1=gamma, curvature=(1 - gamma) * problem.covariance.mu),
-        "eta": measured.heterogeneity(local_hessians(problem, global_hessian(problem))),
+        **geometry(problem),
+        **exact(agents=problem.agents, mu=sigma.mu, L=sigma.L, sigma1=sigma.L, comparison=1),
+        **exact(psi2=kept, misfit=sizes[kept:].sum(), gamma_g1=gamma, curvature=(1 - gamma) * sigma.mu),
+        **exact(dual_gradient=problem.ball.dual(gradients.mean(axis=0))),
+        **exact(gradient_energy=np.sum(gradients**2) / problem.agents),
+        "eta": Constant.between(eta.low, eta.high) if bracketed else Constant(distance, "exact"),
         # These are checked by their certificates. Here they only have to be the ones that the premises read.
-        **{name: Constant.between(constants[name].low, constants[name].high) for name in ("tau_g", "tau_l")},
-        **{name: Constant(constants[name].value, "certified") for name in ("gamma_g2", "gamma_l")},
+        **{name: Constant.between(stored[name].low, stored[name].high) for name in ("tau_g", "tau_l")},
+        **{name: Constant(stored[name].value, "certified") for name in ("gamma_g2", "gamma_l")},
     }
 
 
-def _compare(problem: Problem, constants: Constants, fresh: Constants) -> Iterator[Claim]:
-    # Without noise these are pure rounding, so they are compared on the scale of the problem.
-    length = TOLERANCE * problem.ball.radius
-    slope = length * problem.covariance.L
-    negligible = {"misfit": length, "dual_gradient": slope, "net_gradient": slope}
-    negligible |= {"net_gradient_squared": slope**2, "gradient_energy": slope**2}
-    negligible |= {"rho": 1e-14, "omega": 1e-14, "w_min": 1e-12, "eta": 1e-9 * problem.covariance.L}
-    for name, again in fresh.items():
-        stored, least = constants[name], negligible.get(name, 0.0)
-        values = [stored.value, stored.low, stored.high], [again.value, again.low, again.high]
-        yield Claim(f"{name} is the problem's", stored.value, again.value, close(*values, TOLERANCE, least))
-        yield same(f"{name} has this basis", stored.basis, again.basis)
+def _distance(problem: Problem, X: Array) -> float:
+    """‖Σ − Ĥᵢ‖₂. For a sparse design both are diagonal."""
+    sigma, weight, dim = problem.covariance, problem.weight, problem.dim
+    if problem.sparse:
+        return float(np.abs(sigma.diagonal() - weight * (X * X).sum(axis=0)).max())
+    if dim <= _DENSE_DIM:
+        return float(np.abs(np.linalg.eigvalsh(sigma.dense() - weight * (X.T @ X))).max())
+    # The shift keeps Lanczos going where the difference is 0.
+    ends = [
+        eigsh(
+            LinearOperator(
+                (dim, dim), lambda v, s=sign: s * (sigma.apply(v[None])[0] - weight * (X @ v) @ X) + sigma.L * v
+            ),
+            k=1,
+            which="LA",
+            tol=1e-10,
+            v0=np.cos(np.arange(dim)),
+            return_eigenvectors=False,
+        )[0]
+        - sigma.L
+        for sign in (1, -1)
+    ]
+    return float(np.max(ends))

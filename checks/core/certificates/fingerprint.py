@@ -20,6 +20,10 @@ def fingerprint(problem: Problem) -> dict[str, list[float]]:
     # θ̂ follows from the data and the radius, but only to the solver's accuracy.
     if problem.reference is None:
         vectors["theta_star"] = problem.theta_star
+    if problem.penalty:
+        vectors["penalty"] = np.atleast_1d(problem.penalty.value(_probe(problem.dim)))
+    if not problem.quadratic:
+        vectors["loss"] = problem.datafit.value(_probe(problem.rows), problem.y)
     return summarized(vectors)
 
 
@@ -32,7 +36,8 @@ def agents_vectors(problem: Problem) -> dict[str, Array]:
 def network_vectors(network: Network) -> dict[str, Array]:
     """The weights, and what tells one draw of losses from another."""
     losses = np.append(np.random.default_rng(network.seed).random(4), network.loss)
-    return {"W": network.base.ravel()} | ({"losses": losses} if network.loss else {})
+    gossip = {} if network.gossip == "plain" else {network.gossip: np.ones(1)}
+    return {"W": network.base.ravel()} | gossip | ({"losses": losses} if network.loss else {})
 
 
 def summarized(vectors: dict[str, Array]) -> dict[str, list[float]]:
@@ -52,7 +57,8 @@ def require_same(problem: Problem, stored: ProblemRecord) -> None:
             both = name in found and name in expected
             if not (both and np.allclose(found[name], expected[name], rtol=0, atol=_TOLERANCE * found[name][0])):
                 differing.append(name)
-        differing += [] if np.isclose(problem.ball.radius, stored.radius, _TOLERANCE, 0) else ["radius"]
+        if not (problem.penalty or np.isclose(problem.ball.radius, stored.radius, _TOLERANCE, 0)):
+            differing.append("radius")
     if differing:
         raise InputError(f"this is not the problem that the result was made from: it differs in {', '.join(differing)}")
 

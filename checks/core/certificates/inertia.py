@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
+from checks.core.certificates.claim import definite
 from reports.records.limit import Closing, StageRecord
 from solvers.methods import Scheme
-from solvers.problem import Array, Problem
+from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.covariance import Indices
 
 
@@ -41,7 +41,7 @@ class Linear:
         network = identity - mixing @ (W if form.beside else identity) @ mixing
         return cls(problem, step, network, mixing, math.sqrt(step * problem.weight) * np.vstack(roots), owner)
 
-    def pull(self, theta: Array) -> Array:
+    def displacement(self, theta: Array) -> Array:
         """MΘ + b − Θ."""
         return -self.network @ theta - self.step * self.mixing @ self.problem.gradients(self.mixing @ theta)
 
@@ -53,10 +53,10 @@ class Linear:
     def is_above(self, least: float) -> bool:
         """Whether M ⪰ least·I."""
         room = (1 - least) * np.eye(len(self.network)) - self.network
-        if np.linalg.eigvalsh(room)[0] <= 0:
+        if not definite(room):
             return False
         weights = self.mixing @ np.linalg.solve(room, self.mixing)
-        return bool(np.linalg.eigvalsh((self.rows @ self.rows.T) * weights[self.owner][:, self.owner])[-1] <= 1)
+        return definite(np.eye(len(self.rows)) - (self.rows @ self.rows.T) * weights[self.owner][:, self.owner])
 
     def grows(self, keep: float, normal: Array, closing: Closing, stage: StageRecord) -> bool:
         """Whether keep·A + w·D ≻ (1 − q)I.
@@ -90,12 +90,13 @@ class Linear:
             core[place, count:] += [np.vdot(image, other) for other in planes]
         scale = 1 / np.sqrt(np.abs(core).max(axis=1))
         found = np.linalg.eigvalsh(scale[:, None] * core * scale)
-        return bool(np.count_nonzero(found < 0) == np.count_nonzero(spectrum < shift) and found.all())
+        clear = np.abs(found).min() > len(found) * EPSILON * np.abs(found).max()
+        return bool(clear and np.count_nonzero(found < 0) == np.count_nonzero(spectrum < shift))
 
     def grows_curved(self, keep: float, theta: Array, closing: Closing, stage: StageRecord) -> bool:
         """The same for the nuclear ball, by a Cholesky factorization in each agent's own singular vectors."""
         ball, (agents, dim), weight = self.problem.ball, theta.shape, stage.weight / stage.q / 4
-        ahead, most = theta + self.pull(theta), math.sqrt(closing.cap / weight)
+        ahead, most = theta + self.displacement(theta), math.sqrt(closing.cap / weight)
         turns, curves, flats, planes = [], [], [], []
         for matrix, inside in zip(ball.matrices(ahead), ball.matrices(ball.project_rows(ahead)), strict=True):
             left, _, right = np.linalg.svd(matrix)
@@ -113,4 +114,4 @@ class Linear:
         total = keep * (network * (turned.T @ turned) + factor.T @ factor)
         total += weight * shares * (closing.split * flat.T @ flat + (1 - closing.split) * np.outer(plane, plane))
         total += np.diag(np.ravel(curves) - (1 - stage.q) / stage.q)
-        return bool(scipy.linalg.lapack.dpotrf(total, overwrite_a=True)[1] == 0)
+        return definite(total)

@@ -9,7 +9,7 @@ import scipy.linalg
 
 from bounds import Bound
 from checks.core.certificates import cone as fixed
-from checks.core.certificates.claim import Claim, Row, close, needed
+from checks.core.certificates.claim import Claim, Row, close, definite, needed
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.allowance import projection_error
@@ -22,39 +22,34 @@ _Proof = Callable[[Array, Array, Array], float]
 
 def verify_path(bound: Bound, row: Row) -> Iterator[Claim]:
     """Every q_t and β_t on the mixing steps drawn again, then the rate, the floor, the envelope and the verdict."""
-    cone, error = row.stored, row.run.error
+    path, error = row.stored.path, row.run.error
     yield from fixed.verify_witness(row)
-    q, envelope = math.nan, np.full(len(error), math.nan)
-    if not (path := cone.path):
-        stated = [key for key in ("rate", "floor", "q", "beta") if getattr(cone, key) is not None]
-        yield Claim("cone: nothing follows without a path", ", ".join(stated) or "nothing", "nothing", not stated)
-    elif {len(path.q), len(path.beta), len(path.push)} != {max(len(error) - 1, 1)} or min(path.q) <= 0:
-        raise ValueError("the path needs one positive q for each iteration")
-    else:
+    q, floor, envelope = math.nan, math.nan, np.full(len(error), math.nan)
+    terms = {"beta": math.nan, "limit_floor": math.nan}
+    if path:
+        if {len(path.q), len(path.beta), len(path.push)} != {max(len(error) - 1, 1)} or min(path.q) <= 0:
+            raise ValueError("the path needs one positive q for each iteration")
         yield from _verify_iterations(row)
         q = math.exp(math.fsum(map(math.log, path.q)) / len(path.q))
-        whole, noise = [math.sqrt(error[0])], [0.0]
-        for stretch, push in zip(path.q, path.push, strict=True):
-            whole.append(stretch * whole[-1] + push)
-            noise.append(stretch * noise[-1] + push)
-        period, floor = row.problem.network.distinct_steps, math.nan
+        terms |= {"q_max": max(path.q), "beta": max(path.beta)}
+        whole, noise, period = [math.sqrt(error[0])], [0.0], row.problem.network.distinct_steps
+        for factor, push in zip(path.q, path.push, strict=True):
+            whole.append(factor * whole[-1] + push)
+            noise.append(factor * noise[-1] + push)
         if q < 1 and period and period <= len(path.q) and (kept := math.prod(path.q[:period])) < 1:
             # Later iterations repeat the first ones, so the envelope tends to the cycle that starts here.
             first = noise[period] / (1 - kept)
             floor = max(noise[t] + first * math.prod(path.q[:t]) for t in range(period)) ** 2
-        figures = {"q": q, "rate": q * q, "floor": floor}
-        for key, value in (figures | {"q_max": max(path.q), "beta": max(path.beta)}).items():
-            found = getattr(cone, key, None)
-            yield Claim(f"cone: its {key} follows from the path", found, value, close(found, value, 1e-9))
         envelope = np.square(whole[: len(error)]) if q < 1 else envelope
-    if cone.terms["limit_floor"] is not None:
-        yield Claim("cone: a path has no limit floor", cone.terms["limit_floor"], "nothing", False)
-    yield from fixed.verify_verdict(bound, row, q, envelope)
+    yield from fixed.verify_verdict(bound, row, q, floor, envelope, **terms)
+    yield Claim(
+        "cone: q is the geometric mean of the q_t", row.stored.terms["q"], q, close(row.stored.terms["q"], q, 1e-9)
+    )
 
 
 def _verify_iterations(row: Row) -> Iterator[Claim]:
     problem, step, path = row.problem, row.run.step, needed(row.stored.path, "path")
-    form = needed(row.method.scheme, "iteration")
+    form = needed(row.method.scheme, "scheme")
     proofs = [_PROOFS[method](row, form) for method in path.methods if method != "matrix"]
     by_matrix = _by_matrix(row) if "matrix" in path.methods else None
     gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
@@ -84,7 +79,7 @@ def _verify_iterations(row: Row) -> Iterator[Claim]:
     holds = bool(fixed.on_boundary(problem) and beta[t] - slack <= stored[t] and stored.min() >= 0)
     yield Claim(f"cone: each β_t is at most its stored value, most nearly at t = {t}", stored[t], beta[t], holds)
     most = step * slack + (1 + q) * problem.agents * fixed.spare(problem, step) + 2 * projection_error(problem, step)
-    t = int(np.argmax(wrong := (push < step * stored) | (push > step * stored + most)))
+    t = int(np.argmax(wrong := ~((step * stored <= push) & (push <= step * stored + most))))
     yield Claim(f"cone: each iteration adds αβ_t and rounding, as at t = {t}", push[t], step * stored[t], not wrong[t])
 
 
@@ -104,11 +99,7 @@ def _by_matrix(row: Row) -> Callable[[Array, Array, Array, float], float]:
     def proof(before: Array, beside: Array, after: Array, claimed: float) -> float:
         blocks = np.tensordot(after[:, None, :] * before.T, H, 1).swapaxes(1, 2)
         M = np.kron(after @ beside @ before, eye) - blocks.reshape(problem.theta0.size, -1)
-        try:
-            np.linalg.cholesky(claimed**2 * (1 - len(M) ** 2 * EPSILON) * np.eye(len(M)) - M @ M.T)
-        except np.linalg.LinAlgError:
-            return _norm(M)
-        return claimed
+        return claimed if definite(claimed**2 * np.eye(len(M)) - M @ M.T) else _norm(M)
 
     return proof
 

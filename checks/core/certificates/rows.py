@@ -1,6 +1,7 @@
 """Goes through a result's bounds, and hands each to the verifier of its class."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,25 +9,25 @@ from bounds import Bound, Theorem
 from bounds.catalog import forms_of
 from bounds.cone import Cone
 from bounds.limit import Limit
-from bounds.prediction import lasting
-from checks.core.certificates.claim import Claim, Row, close, same, summarized
-from checks.core.certificates.conclusions import verify_prediction, verify_theorem
+from bounds.prediction import exact, lasting, objection
+from bounds.statement import horizon, unproved, with_thresholds
+from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows, same, summarized
 from checks.core.certificates.cone import verify_cone
-from checks.core.certificates.constants import verify_constants
+from checks.core.certificates.constants import geometry, read_constants, verify_constants
 from checks.core.certificates.limit import verify_limit
 from checks.core.certificates.path import verify_path
 from checks.core.check_step import leading_forms
 from checks.inputs.plugins import Catalog
 from reports.records.theorem import RunRecord, TheoremRecord
-from solvers import Problem
+from solvers import Problem, solve
 from solvers.problem.arrays import squared_rows
 
 
 def _verifiers(record: TheoremRecord, problem: Problem) -> dict[type, Callable[[Any, Row], Iterator[Claim]]]:
-    """The first class that fits decides."""
+    """The first class that fits decides. A new bound with a certificate enters its verifier here."""
     limit = partial(verify_limit, record.limit)
     cone = verify_cone if problem.network.fixed else verify_path
-    return {Theorem: verify_theorem, Cone: cone, Limit: limit, object: verify_prediction}
+    return {Theorem: _verify_theorem, Cone: cone, Limit: limit, object: _ask_again}
 
 
 def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog) -> Iterator[Claim]:
@@ -34,8 +35,6 @@ def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog) -> 
     first, headline = catalog.bound(record.theorem), record.bounds[record.theorem]
     own = catalog.method(first.method if isinstance(first, Theorem) and not headline.refused else record.run.method)
     forms = leading_forms(first, own)
-    if missing := [form.name for form in forms if form.name not in record.bounds]:
-        raise LookupError(*missing)
     problem = _as_run(problem, record.run, catalog)
     if record.constants:
         yield from verify_constants(problem, forms[0], record.constants, record.run.step)
@@ -61,16 +60,34 @@ def _as_run(problem: Problem, run: RunRecord, catalog: Catalog) -> Problem:
     """A network that changes is judged over the mixing steps of the run."""
     if problem.network.fixed:
         return problem
-    return lasting(problem, catalog.method(run.method).mixes * (len(run.error) - 1))
+    method, count = catalog.method(run.method), len(run.error) - 1
+    if method.mixes is None:
+        return lasting(problem, int(solve(problem, method, step=run.step, iterations=count).mixes[-1]))
+    return lasting(problem, method.mixes * count)
 
 
 def _verify_row(bound: Bound, row: Row, record: TheoremRecord) -> Iterator[Claim]:
-    stored, refuses = row.stored, bound.refuses(row.problem, row.method) is not None
-    if not (stored.refused or refuses):
+    stored = row.stored
+    if stored.refused or objection(bound, row.problem, row.method):
+        silent = stored.verdict == "not-applicable" and stored.rate is None and stored.floor is None
+        yield Claim(f"{bound.name}: it promises nothing where it refuses", stored.verdict, "not-applicable", silent)
+    else:
         verifiers = _verifiers(record, row.problem)
         yield from next(verify for kind, verify in verifiers.items() if isinstance(bound, kind))(bound, row)
-        return
-    words = {True: "refuses", False: "covers"}
-    yield same(f"{bound.name}: whether it covers this case", words[stored.refused], words[refuses])
-    silent = stored.verdict == "not-applicable" and stored.rate is None and stored.floor is None
-    yield Claim(f"{bound.name}: it promises nothing where it refuses", stored.verdict, "not-applicable", silent)
+
+
+def _verify_theorem(theorem: Theorem, row: Row) -> Iterator[Claim]:
+    """From the stored constants, which are checked apart, and its own symbols, which are measured again."""
+    network, iterations, own = row.problem.network, len(row.run.error) - 1, {}
+    if not (found := unproved(theorem, network)):
+        own = theorem.measure(row.problem)
+        # The premises on the radius are far finer than the comparison of the constants.
+        constants = read_constants(row.constants) | geometry(row.problem) | exact(step=row.run.step) | own
+        found = replace(with_thresholds(theorem, constants), horizon=horizon(theorem, network, iterations))
+    yield from follows(row, found, found.envelope(row.run.error[0], iterations), TOLERANCE if own else 1e-9)
+
+
+def _ask_again(bound: Bound, row: Row) -> Iterator[Claim]:
+    """For a bound that stores no evidence. That confirms the stored row, and not the bound's own code."""
+    found = bound.predict(row.problem, row.method, row.run.step)
+    yield from follows(row, found, found.envelope(row.run.error[0], len(row.run.error) - 1), TOLERANCE)

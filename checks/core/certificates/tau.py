@@ -1,18 +1,22 @@
 """Checks the stored evidence on γ and τ against the data. It shares no code with the search."""
 
+import base64
+import lzma
 import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 import scipy.linalg
+from numpy.typing import NDArray
 
 from checks.core.certificates.claim import Claim, needed
-from checks.core.certificates.packing import unpack
 from reports.records.problem import ConstantRecord, TauCertificate, TauWitness
 from solvers.problem import EPSILON, Array, Problem
 
 _GAMMAS = {"tau_g": {"lower": "gamma_g1", "upper": "gamma_g2"}, "tau_l": {"lower": "gamma_l", "upper": "gamma_l"}}
 _SIGNS = {"lower": -1, "upper": 1}
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 1, "lc": 2, "lp": 2}]
+"""Tells the compressor that the data comes in units of four bytes."""
 
 
 def verify_tau(problem: Problem, constants: Mapping[str, ConstantRecord]) -> Iterator[Claim]:
@@ -60,7 +64,7 @@ def _witnessed(problem: Problem, X: Array, weight: float, gamma: float, witness:
     v /= np.abs(v).max()
     empirical, population = weight * np.sum((X @ v) ** 2), problem.covariance.apply(v[None])[0] @ v
     form = _SIGNS[witness.side] * (empirical - population) - gamma * population
-    return float(form / problem.ball.norm(v) ** 2)
+    return float((form - 4 * EPSILON * (empirical + (1 + gamma) * population)) / problem.ball.norm(v) ** 2)
 
 
 def _least_gamma(problem: Problem, X: Array, weight: float, side: str) -> float:
@@ -103,4 +107,25 @@ def _proved(problem: Problem, X: Array, weight: float, gamma: float, certificate
 
 
 def _top(M: Array) -> float:
-    return float(scipy.linalg.eigvalsh(M)[-1])
+    """λ_max, with room for the rounding of M's entries. It raises on any that is not finite."""
+    return float(scipy.linalg.eigvalsh(M)[-1] + 2 * EPSILON * scipy.linalg.norm(M.ravel()))
+
+
+def pack(matrix: NDArray[np.int32]) -> str:
+    """A symmetric matrix as text: its lower triangle by rows, in little-endian int32, then xz, then base64."""
+    triangle = matrix[np.tri(len(matrix), dtype=bool)].astype("<i4")
+    return base64.b64encode(lzma.compress(triangle.tobytes(), filters=_FILTERS)).decode()
+
+
+def unpack(text: str, dim: int) -> NDArray[np.float64]:
+    """The d×d matrix. Damaged text raises ValueError, and is never expanded beyond that size."""
+    size, reader = 2 * dim * (dim + 1), lzma.LZMADecompressor()
+    try:
+        content = reader.decompress(base64.b64decode(text, validate=True), size + 1)
+    except lzma.LZMAError as error:
+        raise ValueError(str(error)) from error
+    if len(content) != size or not reader.eof:
+        raise ValueError(f"it does not hold a {dim}×{dim} matrix")
+    matrix = np.zeros((dim, dim))
+    matrix[np.tri(dim, dtype=bool)] = np.frombuffer(content, "<i4")
+    return matrix + np.tril(matrix, -1).T

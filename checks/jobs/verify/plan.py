@@ -1,76 +1,141 @@
-"""The second check of a plan, which is that of its schedules."""
+"""The second check of a plan. A schedule rests on its runs, so those are always repeated."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from checks.core.certificates.claim import Claim, needed
-from checks.core.certificates.fingerprint import require_same
-from checks.core.certificates.schedule import pooled_problem, verify_schedule
+import numpy as np
+
+from checks.core.baseline import baseline
+from checks.core.certificates.claim import TOLERANCE, Claim, close, needed, same, summarized
+from checks.core.certificates.schedule import MOST_PREFIX, pooled_problem, verify_costs, verify_schedule
+from checks.core.certificates.tau import verify_tau
 from checks.core.result import Result
-from checks.inputs.plugins import Catalog, Plugin, blaming
-from checks.jobs.verify.observed import verify_observed
-from checks.jobs.verify.repeat import repeat_run
-from checks.jobs.verify.sources import require_plugins, stated_problem
-from reports import OutputError
+from checks.core.tolerance import Target
+from checks.inputs.plugins import Catalog
+from checks.jobs.plan.run import plan_run
+from checks.jobs.verify.received import Kind, Received
+from checks.jobs.verify.theorem import verify_run
 from reports.records.plan import PlanRecord
-from reports.records.problem import ProblemRecord
-from reports.records.schedule import Schedules
-from reports.records.schema import plain
-from reports.records.verify import Checked, ClaimRecord, VerifyRecord
+from reports.records.schedule import Schedule, Schedules
 from solvers import InputError, Method, Problem
+from solvers.problem import Array
+
+_DRAWING = ("measure", "search_samples", "cross_validate", "folds")
 
 
-def verify_plan(
-    result: Result,
-    problem: Problem | None,
-    plugins: Sequence[Plugin],
-    method: Method | None,
-    settings: Mapping[str, Any],
-) -> Result:
-    """As `verify_result`. A schedule rests on its run, so that is always repeated."""
-    try:
-        record = result.typed(PlanRecord)
-    except OutputError as error:
-        raise InputError(str(error)) from error
-    schedules, stored = record.schedule, record.problem
-    if not (schedules and (chosen := schedules.certified or schedules.cheapest) and isinstance(stored, ProblemRecord)):
-        raise InputError("this plan has no schedule, so it holds nothing to verify")
-    require_plugins(record, plugins)
-    catalog = Catalog.of(plugins)
-    if method is not None:
-        catalog = replace(catalog, methods={**catalog.methods, catalog.method(method).name: catalog.method(method)})
-    if problem is None:
-        # A radius from cross-validation is not among the stored options.
-        radius = {"radius": stored.radius} if record.cross_validation and "penalty" not in settings else {}
-        problem = stated_problem(record, {**radius, **settings})
-    elif settings:
-        raise InputError("give either a problem or its settings, not both")
-    try:
-        require_same(problem.with_rounds(stored.rounds), stored)
-        with blaming(plugins):
-            found = [*_certified(problem, schedules, catalog), *verify_observed(problem, schedules, catalog)]
-            claims = [ClaimRecord(**plain(claim._asdict())) for claim in found]
-    except InputError:
-        raise
-    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-        raise InputError(f"the result is damaged: an entry is missing or malformed ({error})") from error
-    holds = all(claim.holds for claim in claims)
-    checked = Checked(
-        theorem="plan", verdict="verified" if schedules.certified else "consistent", command=record.command
+def _claims(received: Received) -> Iterator[Claim]:
+    problem, schedules, catalog = received.problem, received.record.schedule, received.catalog
+    if received.record.constants:
+        yield from verify_tau(problem, received.record.constants)
+    if schedules and schedules.certified:
+        yield from verify_schedule(problem, schedules, catalog)
+        proof, mixing = needed(schedules.certificate, "certificate"), problem.with_rounds(schedules.certified.rounds)
+        yield from verify_run("the centralized run", pooled_problem(problem), proof.pooled.run, received)
+        yield from verify_run("the schedule's run", mixing, proof.run.run, received) if proof.run else ()
+    if schedules:
+        yield from _observed(problem, schedules, catalog)
+
+
+def _rebuild(received: Received) -> Result:
+    arguments, catalog = dict(received.arguments), received.catalog
+    names = arguments.pop("methods", None)
+    names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
+    if unknown := [name for name in names or () if name not in catalog.methods]:
+        raise InputError(f"the method {unknown[0]!r} is not built in: give it with --plugin or method=, or --no-repeat")
+    arguments |= {"methods": names and [*map(catalog.method, names)], "plugin": [each.path for each in catalog.plugins]}
+    if not catalog.plugins:  # It would show in the commands of the schedules.
+        del arguments["plugin"]
+    if received.own_problem is None:
+        return plan_run(**arguments | received.settings, progress=received.progress)
+    usable = {name: value for name, value in arguments.items() if name not in _DRAWING}
+    return plan_run(received.own_problem, **usable, progress=received.progress)
+
+
+def _subject(record: PlanRecord) -> tuple[str, str]:
+    return "plan", "verified" if record.schedule and record.schedule.certified else "consistent"
+
+
+KIND = Kind(
+    _claims,
+    _rebuild,
+    _subject,
+    searched={
+        "schedule*": (),
+        "samples*": (),
+        "cross_validation.trials*": (),
+        "answers.measured.*": ("rounds.measured",),
+        "problem.centralized.*": (),
+        "problem.fingerprint.*": (),
+        "constants.*": ("answers.*", "rounds.*", "problem.rounds"),
+    },
+    from_settings=(
+        "samples*",
+        "answers.corollary*",
+        "cross_validation*",
+        "*.command",
+        *map("arguments.{}".format, _DRAWING),
+    ),
+)
+
+
+def _observed(problem: Problem, schedules: Schedules, catalog: Catalog) -> Iterator[Claim]:
+    """The front and the cheapest schedule. That no other is cheaper is not checked."""
+    listed = schedules.cheapest in schedules.front if schedules.front else schedules.cheapest is None
+    yield Claim("the cheapest schedule is on the front", True, listed, listed)
+    target: Target | None = None
+    for place, schedule in enumerate(schedules.front, 1):
+        name, method = f"schedule {place} of the front", catalog.method(schedule.method)
+        if schedule.basis == "certified":
+            proved = schedule == schedules.certified
+            yield Claim(f"{name} is the one that the certificate is for", True, proved, proved)
+            continue
+        target = target or Target(baseline(problem).solution.theta, schedules.tolerance)
+        mixing = problem.with_rounds(schedule.rounds)
+        if problem.network.loss:
+            basis, runs = "sampled", _sampled(name, mixing, method, schedule, target, needed(schedules.share, "share"))
+        else:
+            basis, runs = "observed", _watched(name, mixing, method, schedule, target)
+        costs = verify_costs(name, problem, method, schedule, schedules)
+        claims = [*costs, same(f"{name}: its basis", schedule.basis, basis), *runs]
+        yield from summarized(f"{name}: its costs add up, and its runs repeat", claims)
+
+
+def _distances(problem: Problem, method: Method, schedule: Schedule, target: Target) -> Array:
+    horizon = needed(schedule.horizon, "horizon")
+    if not schedule.iterations <= horizon <= 100 * MOST_PREFIX:
+        raise ValueError("a schedule's horizon is out of range")
+    return target.distances(problem, method, schedule.step, horizon)
+
+
+def _margin(target: Target) -> float:
+    """θ̂ is found again, so a distance this near the tolerance may fall on either side of it."""
+    return min(TOLERANCE, 1e-3 * target.tolerance)
+
+
+def _watched(name: str, problem: Problem, method: Method, schedule: Schedule, target: Target) -> Iterator[Claim]:
+    distances, first, allowed = _distances(problem, method, schedule, target), schedule.iterations, target.tolerance
+    worst = distances[first:].max()
+    yield Claim(f"{name}: every agent is inside up to its horizon", allowed, worst, worst <= allowed + _margin(target))
+    if first:
+        before = distances[first - 1]
+        yield Claim(f"{name}: one is outside an iteration sooner", allowed, before, before > allowed - _margin(target))
+
+
+def _sampled(
+    name: str, problem: Problem, method: Method, schedule: Schedule, target: Target, wanted: float
+) -> Iterator[Claim]:
+    from scipy.stats import binomtest
+
+    stored, margin = needed(schedule.reliability, "reliability"), _margin(target)
+    interval = binomtest(stored.inside, stored.seeds).proportion_ci(stored.confidence)
+    yield Claim(
+        f"{name}: its interval follows", stored.interval[0], interval.low, close(stored.interval, interval, 1e-6)
     )
-    used = stored.model_copy(update={"rounds": chosen.rounds})
-    outcome = VerifyRecord(holds=holds, checked=checked, problem=used, claims=claims, repeated=True)
-    return Result.holding(outcome, failed=not holds).made_with(plugins)
-
-
-def _certified(problem: Problem, schedules: Schedules, catalog: Catalog) -> Iterator[Claim]:
-    if not schedules.certified:
-        return
-    yield from verify_schedule(problem, schedules, catalog)
-    proof = needed(schedules.certificate, "certificate")
-    for name, on, evidence in (
-        ("the centralized limit", pooled_problem(problem), proof.pooled),
-        ("the schedule's limit", problem.with_rounds(schedules.certified.rounds), proof.run),
-    ):
-        yield from repeat_run(name, on, evidence.run, evidence.bound, catalog) if evidence else ()
+    share = stored.inside / stored.seeds
+    yield Claim(f"{name}: its share follows", stored.share, share, close(stored.share, share, 1e-12))
+    yield same(f"{name}: whether the share is met", stored.met, bool(interval.low >= wanted))
+    seeds = range(stored.first_seed, stored.first_seed + stored.seeds)
+    drawn = (replace(problem, network=problem.network.with_seed(seed)) for seed in seeds)
+    worst = np.array([_distances(each, method, schedule, target)[schedule.iterations :].max() for each in drawn])
+    fewest, most = (int(np.sum(worst <= target.tolerance + side)) for side in (-margin, margin))
+    yield Claim(f"{name}: so many seeds are inside", stored.inside, most, fewest <= stored.inside <= most)

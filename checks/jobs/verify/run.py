@@ -1,30 +1,41 @@
-"""The second check of a stored result."""
+"""The second check of a stored result: its certificates are checked, and then it is made again and compared."""
 
+import json
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from bounds import Bound, Theorem
-from checks.core.certificates.fingerprint import require_same
-from checks.core.certificates.rows import verify_record
+from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, differences
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.inputs.build import load_problem
 from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.inputs.problem_settings import ProblemSettings
-from checks.inputs.settings import PluginSettings
+from checks.inputs.settings import PluginSettings, option_words
 from checks.jobs.check.run import check
-from checks.jobs.verify.plan import verify_plan
-from checks.jobs.verify.repeat import repeat_runs
-from checks.jobs.verify.sources import require_plugins, stated_problem
+from checks.jobs.verify import plan, theorem
+from checks.jobs.verify.received import Received
 from checks.verify import VerifySettings
 from reports import OutputError
-from reports.records.schema import plain
-from reports.records.theorem import TheoremRecord
+from reports.records.base import Stored
+from reports.records.schema import parse, plain
 from reports.records.verify import Checked, ClaimRecord, VerifyRecord
 from solvers import InputError, Method, Problem
 
+KINDS = {"theorem": theorem.KIND, "plan": plan.KIND}
+
+EXEMPT = ("versions", "options", "plugins")
+"""The keys that are not compared. The last two are inputs: `command` repeats the one, and the other is hashed."""
+
+_WORDING = [
+    pattern
+    for key in "notes advice title label meaning statement skipped uncertified covariance command arguments".split()
+    for pattern in (key, f"{key}.*", f"*.{key}", f"*.{key}.*")
+]
 _EXAMPLE = {"dim": 100, "samples": 130, "sparsity": 1}
 """The quick bracket leaves its premise on ζ undecided, so its verdict rests on a stored split."""
 
@@ -32,13 +43,11 @@ _EXAMPLE = {"dim": 100, "samples": 130, "sparsity": 1}
 def run_command(settings: VerifySettings, progress: Progress) -> Result:
     """Verify the stored result, or else one that is made for the purpose."""
     given = settings.model_dump(exclude_unset=True, include=set(ProblemSettings.model_fields))
+    how: dict[str, Any] = {"plugin": settings.plugin, "repeat": settings.repeat, "progress": progress}
     if settings.result is not None:
-        return verify_result(
-            settings.result, plugin=settings.plugin, repeat=settings.repeat, progress=progress, **given
-        )
+        return verify_result(settings.result, **how, **given)
     problem = load_problem(**given or _EXAMPLE)
-    example = check(problem, rounds=settings.rounds or "auto", progress=progress)
-    return verify_result(example, problem, plugin=settings.plugin, repeat=settings.repeat, progress=progress)
+    return verify_result(check(problem, rounds=settings.rounds or "auto", progress=progress), problem, **how)
 
 
 def verify_result(
@@ -52,62 +61,111 @@ def verify_result(
     progress: Progress = silent,
     **settings: Any,
 ) -> Result:
-    """Check the witnesses, certificates and verdicts of a result of `theorem2`, `theorem3` or `plan` again.
+    """Check the certificates of a stored result, make it again, and compare every field.
 
-    Unless `repeat` is off, its runs are made again too, and their errors compared.
-    Without `problem`, it is built from the result's own options, and the keywords override those. Your own
-    `bounds`, `method` or `plugin` files must be given again, since a result holds no code.
-    Other data raises `InputError`. The returned result has `failed` unless every claim holds.
+    Parameters
+    ----------
+    result
+        A result, its JSON file, or the folder of its report.
+    problem
+        The problem that it was made from. By default that is built from the result's options.
+    bounds, method, plugin
+        Your own that it was made with. A result holds no code, so they must be given again.
+    repeat
+        Whether to make it again. If not, only its certificates and what follows from them are checked.
+    **settings
+        Those of `load_problem`, in place of the stated ones. Other data raises `InputError`.
+
+    Returns
+    -------
+    Result
+        It has `failed` unless every claim holds. `unconfirmed` lists the fields that another version or machine
+        may rightly have filled otherwise.
+
+    Example
+    -------
+    >>> problem = load_problem(dim=5)
+    >>> verify_result(check(problem, iterations=10), problem).holds
+    True
     """
+    folder = Path() if isinstance(result, Result) else Path(result) if Path(result).is_dir() else Path(result).parent
     result = result if isinstance(result, Result) else Result.load(result)
-    plugins = [Plugin.read(path) for path in PluginSettings.gather({"plugin": plugin}).plugin]
-    if result.kind == "plan":
-        return verify_plan(result, problem, plugins, method, settings)
-    record = _record(result)
-    require_plugins(record, plugins)
-    catalog = _extended(Catalog.of(plugins), bounds, method)
-    if unknown := [name for name in record.bounds if name not in catalog.bounds]:
-        raise InputError(f"the bound {unknown[0]!r} is not built in: give it with --plugin, or in Python with bounds=")
-    if problem is None:
-        problem = stated_problem(record, settings)
-    elif settings:
+    if result.kind not in KINDS:
+        raise InputError(f"only results of kind {', '.join(KINDS)} store certificates; this one is {result.kind!r}")
+    if problem is not None and settings:
         raise InputError("give either a problem or its settings, not both")
-    rounds = record.problem.rounds
-    if problem.network.rounds not in (1, rounds):
-        raise InputError(f"the result was made with {rounds} rounds, not {problem.network.rounds}")
+    plugins = [Plugin.read(path) for path in PluginSettings.gather({"plugin": plugin}).plugin]
     try:
-        problem = problem.with_rounds(rounds)
-        require_same(problem, record.problem)
+        stored, record = json.loads(result.to_json()), parse(result.record)  # NaN and infinity end here.
+        catalog = _catalog(record, plugins, bounds, method)
+        received = Received(KINDS[result.kind], stored, record, catalog, problem, settings, folder, repeat, progress)
         with blaming(plugins):
-            progress("Checking the certificates", 0, None)
-            found = [*verify_record(problem, record, catalog)]
-            found += repeat_runs(problem, record, catalog, progress) if repeat else ()
-            claims = [ClaimRecord(**plain(claim._asdict())) for claim in found]
+            outcome = _verify(received)
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-        raise InputError(f"the result is damaged: an entry is missing or malformed ({error})") from error
-    holds = all(claim.holds for claim in claims)
-    checked = Checked(theorem=record.theorem, verdict=record.verdict, command=record.command)
-    outcome = VerifyRecord(holds=holds, checked=checked, problem=record.problem, claims=claims, repeated=repeat)
-    return Result.holding(outcome, failed=not holds).made_with(plugins)
-
-
-def _record(result: Result) -> TheoremRecord:
-    if result.kind != "theorem":
-        raise InputError(f"only theorem2, theorem3 and plan store certificates; this one is {result.kind!r}")
-    try:
-        return result.typed(TheoremRecord)
     except OutputError as error:
         raise InputError(str(error)) from error
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+        raise InputError(f"the result is damaged: an entry is missing or malformed ({error})") from error
+    return Result.holding(outcome, failed=not outcome.holds).made_with(plugins)
 
 
-def _extended(catalog: Catalog, bounds: Iterable[Bound], method: Method | None) -> Catalog:
-    """With the given objects under their names, and the methods that the theorems among them are for."""
+def _verify(received: Received) -> VerifyRecord:
+    received.progress("Checking the certificates", 0, None)
+    claims = [*received.kind.claims(received)]
+    unconfirmed: list[Claim] = []
+    if repeated := received.repeat and all(claim.holds for claim in claims):
+        failing, unconfirmed = _compare(received)
+        claims += failing or [Claim(f"made again, every {'other ' * bool(unconfirmed)}field agrees", True, True, True)]
+    subject, verdict = received.kind.subject(received.record)
+    excuse = (received.elsewhere or "Its problem was given in another way than it states") if unconfirmed else None
+    return VerifyRecord(
+        holds=all(claim.holds for claim in claims),
+        checked=Checked(theorem=subject, verdict=verdict, command=received.record.command),
+        problem=getattr(received.record, "problem", None),
+        claims=[ClaimRecord(**plain(claim._asdict())) for claim in claims],
+        repeated=repeated,
+        unconfirmed=[ClaimRecord(**plain(claim._asdict())) for claim in unconfirmed],
+        excuse=excuse,
+    )
+
+
+def _compare(received: Received) -> tuple[list[Claim], list[Claim]]:
+    """The fields that differ from those of the rebuilt result: those that fail, and those that have an excuse."""
+    stored, fresh, kind = dict(received.stored), dict(received.rebuilt), received.kind
+    if "options" in stored:
+        name = stored.get("theorem", stored["kind"])
+        fresh["command"] = shlex.join(["dgd2", name, *option_words(stored["options"] or {})])
+    elif "command" in stored:  # The options were read from it.
+        fresh["command"] = stored["command"]
+    stored, fresh = ({key: each for key, each in side.items() if key not in EXEMPT} for side in (stored, fresh))
+    excused = received.restated
+    if received.elsewhere:
+        found = differences(stored, fresh, TOLERANCE, kind.allowances(received))
+        # What an earlier version did not store, it did not claim.
+        differing = [each for each in found if each.stored is not ABSENT]
+        excused += _WORDING + [each.claim for each in differing if each.recomputed is ABSENT]
+        for pattern, following in kind.searched.items():
+            excused += [pattern, *following] if any(fnmatchcase(each.claim, pattern) for each in differing) else []
+    else:
+        differing = [*differences(stored, fresh, 1e-9)]
+    has_excuse = [any(fnmatchcase(each.claim, pattern) for pattern in excused) for each in differing]
+    pairs = list(zip(differing, has_excuse, strict=True))
+    failing = [each._replace(claim=f"{each.claim} is made again") for each, excuse in pairs if not excuse]
+    return failing, [each for each, excuse in pairs if excuse]
+
+
+def _catalog(record: Stored, plugins: Sequence[Plugin], bounds: Iterable[Bound], method: Method | None) -> Catalog:
+    """Each plug-in that the result states must be given, unchanged. No path that a result names is ever run."""
+    hashes = {plugin.identity["sha256"] for plugin in plugins}
+    for stated in record.plugins:
+        if stated.sha256 not in hashes:
+            remedy = "no file given with --plugin has that content" if plugins else "give that file with --plugin"
+            raise InputError(f"the result was made with the plug-in {stated.name} (SHA-256 {stated.sha256}): {remedy}")
     if isinstance(bounds, str | Bound):
         raise InputError("bounds must be a list")
-    own = [catalog.bound(bound) for bound in bounds]
-    given = [bound.method for bound in own if isinstance(bound, Theorem)] + ([method] if method else [])
+    catalog = Catalog.of(plugins)
+    own = {bound.name: bound for bound in map(catalog.bound, bounds)}
+    given = [bound.method for bound in own.values() if isinstance(bound, Theorem)] + ([method] if method else [])
     methods = {each.name: each for each in map(catalog.method, given)}
-    named = {bound.name: bound for bound in own}
-    return replace(catalog, methods={**catalog.methods, **methods}, bounds={**catalog.bounds, **named})
+    return replace(catalog, methods={**catalog.methods, **methods}, bounds={**catalog.bounds, **own})

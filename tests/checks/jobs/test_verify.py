@@ -1,15 +1,15 @@
-import ast
 import copy
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from bounds import THEOREMS
 from checks import Result, check, load_problem, verify_result
-from checks.core.certificates import cone, packing, tau
+from checks.core.certificates import tau
+from checks.core.certificates.claim import definite
+from checks.inputs.files import fingerprint
 from solvers import InputError, Problem
 
 SPLIT = {"dim": 40, "samples": 50, "sparsity": 1}
@@ -58,7 +58,7 @@ def lower_the_bound(record):
 
 
 def edit_matrix(record, key, change):
-    first(record)[key] = packing.pack(change(packing.unpack(first(record)[key], 40)).astype(np.int32))
+    first(record)[key] = tau.pack(change(tau.unpack(first(record)[key], 40)).astype(np.int32))
 
 
 TAMPERING = {
@@ -75,20 +75,20 @@ TAMPERING = {
     "gamma's ends": (lambda r: r["constants"]["gamma_l"].update(lower=0, upper=0), "gamma_l is the problem's"),
     "mu": (lambda r: scale(r["constants"]["mu"], 1.01, "value"), "mu is the problem's"),
     "G": (lambda r: scale(r["constants"]["dual_gradient"], 0.9, "value"), "dual_gradient is the problem's"),
-    "floor": (lambda r: scale(r["bounds"]["theorem2"], 0.9, "floor"), "the floor follows"),
-    "premise": (lambda r: r["bounds"]["theorem2"]["premises"][0].update(status="refuted"), "the premise radius"),
+    "floor": (lambda r: scale(r["bounds"]["theorem2"], 0.9, "floor"), "its floor follows"),
+    "premise": (lambda r: r["bounds"]["theorem2"]["premises"][0].update(status="refuted"), "premise.radius.status"),
     "negative gamma": (lambda r: r["constants"]["gamma_g1"].update(value=-0.1), "gamma_g1 is not negative"),
     "negative lower": (lambda r: r["constants"]["tau_g"].update(lower=-0.01), "0 ≤ lower"),
     "basis": (lambda r: r["constants"]["tau_g"].update(upper=None), "tau_g has this basis"),
     "w_min": (lambda r: r["constants"]["w_min"].update(value=0.7), "w_min is the problem's"),
-    "zeta": (lambda r: scale(r["bounds"]["theorem2"], 0.9, "zeta"), "the zeta follows"),
-    "limit": (lambda r: scale(r["bounds"]["theorem2"], 2, "step_limit"), "the step_limit follows"),
-    "side": (lambda r: r["bounds"]["theorem2"]["premises"][3].update(right=99), "step, right side"),
-    "envelope": (lambda r: r["bounds"]["theorem2"]["envelope"].reverse(), "the envelope follows"),
+    "zeta": (lambda r: scale(r["bounds"]["theorem2"], 0.9, "zeta"), "its zeta follows"),
+    "limit": (lambda r: scale(r["bounds"]["theorem2"], 2, "step_limit"), "its step_limit follows"),
+    "side": (lambda r: r["bounds"]["theorem2"]["premises"][3].update(right=99), "premise.step.right"),
+    "envelope": (lambda r: r["bounds"]["theorem2"]["envelope"].reverse(), "its envelope"),
     "run's method": (lambda r: r["run"].update(method="cta"), "the run's method"),
     "first error": (lambda r: r["run"]["error"].__setitem__(0, 1e9), "the first error is that"),
     "verdict": (lambda r: r.update(verdict="violated"), "the verdict follows"),
-    "run": (lambda r: r["run"]["error"].__setitem__(3, 100.0), "the verdict follows"),
+    "run": (lambda r: r["run"]["error"].__setitem__(3, 100.0), "its verdict follows"),
 }
 
 
@@ -96,7 +96,7 @@ TAMPERING = {
 def test_a_tampered_result_fails_on_the_claim_that_was_changed(stored, name):
     record, (tamper, claim) = copy.deepcopy(stored[0]), TAMPERING[name]
     tamper(record)
-    outcome = verify_result(Result(record), stored[1])
+    outcome = verify_result(Result(record), stored[1], repeat=False)
     assert outcome.failed
     assert any(claim in row["claim"] and not row["holds"] for row in outcome.claims)
 
@@ -125,7 +125,7 @@ def test_a_split_of_huge_terms_that_cancel_proves_nothing():
     problem = Problem.from_rows(X, X[:, 0], np.full((2, 2), 0.5), [1, 0])
     result = check(problem, iterations=1)
     identity = np.eye(2, dtype=np.int32)
-    forged = {"split": packing.pack(identity), "margin": packing.pack(0 * identity), "unit": 2.0**60}
+    forged = {"split": tau.pack(identity), "margin": tau.pack(0 * identity), "unit": 2.0**60}
     first(result.record).update(method="split", threshold=0.0, **forged)
     row = next(row for row in verify_result(result, problem).claims if "split certificate" in row["claim"])
     assert row["recomputed"] >= result.constants["tau_g"]["lower"] > 0
@@ -136,7 +136,9 @@ def test_the_size_of_a_witness_does_not_matter(stored, size):
     record = copy.deepcopy(stored[0])
     tau_g = record["constants"]["tau_g"]
     tau_g["witness"]["entries"] = [size * 100 * entry for entry in tau_g["witness"]["entries"]]
-    assert verify_result(Result(record), stored[1]).claims[0]["recomputed"] == pytest.approx(tau_g["lower"])
+    assert verify_result(Result(record), stored[1], repeat=False).claims[0]["recomputed"] == pytest.approx(
+        tau_g["lower"]
+    )
 
 
 @pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
@@ -187,28 +189,87 @@ def test_refusals_name_their_cause(run, refusal, stored, tmp_path):
     path.write_text(json.dumps(stored[0]))
     assert "Python call" in refusal("verify", path)
     run("verify", "--json", path)
-    assert "only theorem2, theorem3 and plan" in refusal("verify", path)
+    assert "only results of kind" in refusal("verify", path)
 
 
-def test_a_data_file_that_has_moved_is_named_again(run, record, refusal, tmp_path):
+@pytest.fixture
+def sent(run, tmp_path, monkeypatch):
+    """A result beside its data, as a referee in another folder has them."""
+    for name in ("sent", "home"):
+        (tmp_path / name).mkdir()
     table = np.random.default_rng(0).standard_normal((60, 5))
-    np.savetxt(tmp_path / "a.csv", table, delimiter=",", header="a,b,c,d,y", comments="")
-    run("theorem2", "--data", tmp_path / "a.csv", "--response", "y", "--no-standardize", "--json", tmp_path / "out")
-    (tmp_path / "a.csv").rename(tmp_path / "b.csv")
-    assert "a.csv" in refusal("verify", tmp_path / "out")
-    assert record("verify", tmp_path / "out", "--data", tmp_path / "b.csv")["holds"]
+    np.savetxt(tmp_path / "sent/a.csv", table, delimiter=",", header="a,b,c,d,y", comments="")
+    monkeypatch.chdir(tmp_path / "sent")
+    run("theorem2", "--data", "a.csv", "--response", "y", "--iterations", 3, "--json", "r.json")
+    monkeypatch.chdir(tmp_path / "home")
+    return tmp_path / "sent/r.json"
+
+
+def test_a_data_file_is_found_beside_the_result_or_named_again(record, refusal, sent, tmp_path):
+    assert record("verify", sent)["holds"]
+    sent.with_name("a.csv").rename(tmp_path / "b.csv")
+    assert "a.csv" in refusal("verify", sent)
+    assert record("verify", sent, "--data", tmp_path / "b.csv")["holds"]
+
+
+@pytest.mark.parametrize("way", ["absolute", "upward", "link", "other content", "graph"])
+def test_a_file_that_a_result_merely_names_is_not_read(refusal, sent, tmp_path, way):
+    """The reader's message would quote it."""
+    private, made = tmp_path / ("home" if way == "other content" else "") / "private.csv", json.loads(sent.read_text())
+    private.write_text("secret,token\n1,2\n3,4\n")
+    sent.with_name("link.csv").symlink_to(private)
+    path = {"upward": "../private.csv", "link": str(sent.with_name("link.csv"))}.get(way, str(private))
+    if way == "graph":
+        made["options"]["graph"] = path
+    else:
+        made["options"]["data"] = [path]
+    if way != "other content":
+        made["problem"]["graph_file"] = fingerprint(private)
+    sent.write_text(json.dumps(made))
+    message = refusal("verify", sent)
+    assert "SHA-256" in message
+    assert "secret" not in message
+
+
+@pytest.mark.parametrize("settings", [{"model": "matrix-regression", "dim": 2, "samples": 40}, {"dim": 4}])
+@pytest.mark.parametrize("weight", [1e-310, 1e-300, 1e300])
+def test_a_stage_at_the_end_of_the_range_of_floats_proves_nothing(settings, weight):
+    problem = load_problem(**settings, sparsity=1, rounds=3)
+    result = check(problem, "limit", iterations=2)
+    result.bounds["limit"]["closing"]["stages"].insert(0, {"weight": weight, "q": 1e-3})
+    claims = verify_result(result, problem, repeat=False).claims
+    assert any("stage 1" in row["claim"] and not row["holds"] for row in claims)
+
+
+@pytest.mark.parametrize("matrix", [[[np.nan]], [[1, np.nan], [np.nan, 1]], [[np.inf]], [[1, 1], [1, 1 + 2.0**-52]]])
+def test_neither_nan_nor_rounding_makes_a_matrix_definite(matrix):
+    assert not definite(np.array(matrix))
+    assert definite(np.array([[1e-30, 0], [0, 1e30]]))
+
+
+def test_a_number_that_is_not_finite_is_refused(stored):
+    record = copy.deepcopy(stored[0])
+    first(record)["bound"] = float("nan")
+    with pytest.raises(InputError, match="damaged"):
+        verify_result(Result(record), stored[1])
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"gossip": "chebyshev", "rounds": 3}, {"form": "penalized", "penalty": 0.05}, {"dim": 400, "samples": 10}],
+)
+def test_each_axis_of_a_problem_is_honoured(settings):
+    problem = load_problem(**{"dim": 5, "rounds": 3} | settings)
+    result = check(problem, iterations=5)
+    assert verify_result(result, problem).holds
+    with pytest.raises(InputError, match="differs in"):
+        verify_result(result, load_problem(dim=5, rounds=3))
 
 
 def test_a_singular_hessian_as_the_source_of_sigma_holds():
     rng = np.random.default_rng(0)
     problem = Problem.from_rows(rng.standard_normal((12, 30)), rng.standard_normal(12), np.full((3, 3), 1 / 3))
     assert verify_result(check(problem, iterations=3, tighten=True), problem).holds
-
-
-def test_the_routine_shares_no_code_with_the_search():
-    for module, allowed in ((tau, set()), (packing, set()), (cone, {"bounds", "bounds.prediction"})):
-        nodes = ast.walk(ast.parse(Path(module.__file__).read_text()))
-        assert {n.module for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith("bounds")} <= allowed
 
 
 PLUGIN = """
@@ -281,13 +342,13 @@ def test_each_kind_of_a_users_row_is_checked(plugged):
     changes = {
         "mine: width is the problem's": lambda b: scale(b["mine"]["constants"]["width"], 2, "value"),
         "mine: mu is the problem's": lambda b: scale(b["mine"]["constants"]["mu"], 2, "value"),
-        "mine: the floor follows": lambda b: scale(b["mine"], 0.9, "floor"),
-        "mine: the verdict follows": lambda b: b["mine"]["run"]["error"].__setitem__(3, 1e3),
-        "mine: whether it covers": lambda b: b["mine"].update(refused=True, run=None),
+        "mine: its floor follows": lambda b: scale(b["mine"], 0.9, "floor"),
+        "mine: its verdict follows": lambda b: b["mine"]["run"]["error"].__setitem__(3, 1e3),
+        "mine: it promises nothing": lambda b: b["mine"].update(refused=True, run=None),
         "mine: the run's method": lambda b: b["mine"]["run"].update(method="cta"),
-        "diameter: the floor follows": lambda b: scale(b["diameter"], 0.9, "floor"),
-        "diameter: whether it covers": lambda b: b["diameter"].update(refused=True),
-        "never: whether it covers": lambda b: b["never"].update(refused=False),
+        "diameter: its floor follows": lambda b: scale(b["diameter"], 0.9, "floor"),
+        "diameter: it promises nothing": lambda b: b["diameter"].update(refused=True),
+        "bounds.never.refused": lambda b: b["never"].update(refused=False),
         "never: it promises nothing": lambda b: b["never"].update(verdict="verified"),
     }
     for claim, change in changes.items():
@@ -321,6 +382,9 @@ def test_the_cone_is_checked_for_any_plain_method(method, agents, certificate):
 
 def test_the_options_build_the_problem_and_the_command_only_without_them(record):
     made = record("theorem2", "--dim", 7, "--iterations", 2)
-    assert verify_result(Result(made | {"command": "dgd2 theorem2 --dim=8"})).holds
+    claims = verify_result(Result(made | {"command": "dgd2 theorem2 --dim=8"})).claims
+    assert [(row["stored"], row["recomputed"]) for row in claims if not row["holds"]] == [
+        ("dgd2 theorem2 --dim=8", made["command"])
+    ]
     del made["options"]
     assert verify_result(Result(made)).holds

@@ -1,51 +1,61 @@
-"""`verify` repeats the run, and no verdict, floor or error of a result can be changed without its noticing."""
+"""No field of a result can be changed without `verify` noticing."""
 
 import copy
 import json
-import re
+import random
+import shutil
 from dataclasses import replace
-from typing import get_args
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from bounds import Theorem
 from checks import Result, check, load_problem, plan_run, verify_result
-from reports.records.base import Verdict
-from solvers import Method, Problem
+from checks.jobs.verify.run import EXEMPT, KINDS
+from solvers import InputError, Method, Problem
 
+STORED = Path(__file__).parents[2] / "stored"
 TALL = {"dim": 4, "agents": 3, "samples": 200, "sparsity": 1, "graph": "path"}
-FIELDS = re.compile(r"verdict|floor|error|looseness|loss|mse|observed_rate|\bstat\b|\bnet\b|worst_agent|run\.status")
+SMALL = "--dim 4 --agents 3 --samples 200 --sparsity 1 --graph path"
+COMMANDS = {
+    "theorem": f"theorem2 {SMALL}",
+    "theorem, two runs": f"theorem3 {SMALL} --bound theorem2 --iterations 4",
+    "theorem, data": "theorem2 --data sites.csv --response y --agent-column site --train-rows 39 --penalty 0.1",
+    "theorem, entries": "theorem2 --data ratings.csv --entries row,column --response value --agents 2 --iterations 4",
+    "theorem, lossy": f"theorem2 {SMALL} --link-loss 0.2 --rounds 4 --iterations 4",
+    "plan": f"plan {SMALL} --tolerance 0.05 --methods dgd2 --rounds 4 --no-search-samples",
+}
+WORDS = [
+    ("verified", "consistent", "not-applicable", "violated"),
+    ("certified", "undecided", "refuted"),
+    ("exact", "estimated"),
+    ("converged", "out-of-iterations"),
+]
 
 
 def leaves(value, path=()):
     """Every path to a plain value. Of a long list, the two ends and the middle stand for it."""
-    if isinstance(value, dict):
+    if isinstance(value, dict) and value:
         for key, item in value.items():
             yield from leaves(item, (*path, key))
-    elif isinstance(value, list):
-        for index in sorted({0, len(value) // 2, len(value) - 1}) if len(value) > 3 else range(len(value)):
+    elif isinstance(value, list) and value:
+        for index in sorted({0, len(value) // 2, len(value) - 1}):
             yield from leaves(value[index], (*path, index))
     else:
         yield path, value
 
 
-def changes(path, value):
-    if path[-1] == "verdict":
-        return [verdict for verdict in get_args(Verdict) if verdict != value]
-    if path[-1] == "status":
-        return ["converged" if value != "converged" else "out-of-iterations"]
+def other(value, rng):
+    """A near value of the same type, which the schema is likely to take."""
     if isinstance(value, str):
-        return [value + "?"]
-    if type(value) is int:
-        return [value + 1]
-    if isinstance(value, bool) or path[-1] == "floor_exceeds_diameter":
-        return [value is False]
-    if not value:
-        return [0.5]
-    # Distances are compared to 10⁻⁹ of the radius, which a thousandth of a smaller square does not reach.
-    factor = 1.001 if value > 1e-9 else 2
-    return [value * factor, *([value / factor] if "floor" in str(path[-1]) and "looseness" not in path else [])]
+        words = next((words for words in WORDS if value in words), [value + "?"])
+        return rng.choice([word for word in words if word != value])
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, int | float):
+        return value + 1 if isinstance(value, int) else value * rng.choice([0.999, 1.001]) or 0.5
+    return {list: ["?"], dict: {"?": 1}}.get(type(value), 0.5)
 
 
 def changed(record, path, value):
@@ -56,79 +66,85 @@ def changed(record, path, value):
     return record
 
 
-def unnoticed(result, problem, fields=FIELDS):
-    """The paths that were changed, and the changes after which the result still holds."""
-    record, tried, missed = json.loads(result.to_json()), set(), []
-    assert verify_result(Result(record), problem).holds
-    for path, value in leaves(record):
-        name = ".".join(map(str, path))
-        if not {"statement", "fingerprint", "choices"} & {*path} and fields.search(name):
-            tried.add(name)
-            for other in changes(path, value):
-                if not verify_result(Result(changed(record, path, other)), problem).failed:
-                    missed.append((name, value, other))
-    return tried, missed
+def passes(record):
+    try:
+        return verify_result(Result(record)).holds
+    except InputError:
+        return False
 
 
-def test_every_verdict_floor_and_error_of_a_verified_result():
+@pytest.fixture
+def made(record, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for data in STORED.glob("*.csv"):
+        shutil.copy(data, tmp_path)
+    return lambda name: record(*COMMANDS[name].split())
+
+
+def test_every_kind_is_tried():
+    assert {name.partition(",")[0] for name in COMMANDS} == set(KINDS)
+
+
+@pytest.mark.parametrize("count", [12, "all"])
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_changed_leaf_fails(made, name, count):
+    record, rng = made(name), random.Random(name)
+    honest = verify_result(Result(record))
+    assert (honest.holds, honest.unconfirmed) == (True, [])
+    places = [(path, value) for path, value in leaves(record) if path[0] not in ("versions", "format")]
+    places = places if count == "all" else rng.sample(places, count)
+    assert [path for path, value in places if passes(changed(record, path, other(value, rng)))] == []
+    assert EXEMPT == ("versions", "options", "plugins")
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "value"),
+    [
+        ("plan", "answers.theorem2.rounds", 1),
+        ("plan", "answers.measured.iterations", 1),
+        ("theorem", "bounds.cone.premises.2.left", 0.1),
+        ("theorem", "local_rate.window", [0, 1]),
+        ("theorem", "problem.graph", "complete"),
+        ("theorem, data", "coefficients", None),
+    ],
+)
+def test_another_version_excuses_no_change_in_silence(made, name, path, value):
+    record = changed(made(name), [int(key) if key.isdigit() else key for key in path.split(".")], value)
+    assert not passes(record)
+    record["versions"]["dgd2"] = "0.0.1"
+    outcome = verify_result(Result(record))
+    assert outcome.failed or outcome.unconfirmed[0]["claim"].startswith(path)
+    assert outcome.failed or ("0.0.1" in outcome.excuse and "could not be confirmed" in repr(outcome))
+
+
+@pytest.mark.parametrize(
+    "path", ["problem.agent_column", "problem.penalty", "coefficients.intercept", "run.train_loss", "bounds.limit.rate"]
+)
+def test_what_the_data_decides_fails_in_any_version(made, path):
+    record = json.loads((STORED / "format1-theorem2-data.json").read_text(encoding="utf-8"))
+    assert passes(record)
+    value = next(value for place, value in leaves(record) if place == tuple(path.split(".")))
+    assert not passes(changed(record, path.split("."), other(value, random.Random(0))))
+
+
+def test_a_weaker_search_or_other_words_of_another_version_are_no_forgery():
+    problem = load_problem(dim=40, samples=50, sparsity=1)
+    record = check(problem, step=0.5, iterations=3).record
+    record["arguments"]["tighten"], record["notes"] = True, ["Said otherwise."]
+    assert not verify_result(Result(record), problem).holds
+    outcome = verify_result(Result(record | {"versions": {}}), problem)
+    assert outcome.holds
+    assert {"notes.0", "constants.tau_g.upper"} <= {row["claim"] for row in outcome.unconfirmed}
+
+
+@pytest.mark.parametrize("given", [{"problem": load_problem(**TALL)}, TALL])
+def test_results_of_python_calls(given):
     problem = load_problem(**TALL)
-    result = check(problem, rounds="auto")
-    assert {bound["verdict"] for bound in result.bounds.values()} == {"verified"}
-    tried, missed = unnoticed(result, problem)
-    assert {"verdict", "run.error.0", "run.observed_floor", "bounds.cone.limit_floor", "limit.floor"} <= tried
-    assert not missed, missed
-
-
-def test_the_local_rate():
-    problem = load_problem(**TALL)
-    result = check(problem, step=0.1, limit_seconds=0, cone_dim=0)
-    assert verify_result(result, problem).holds
-    for key, factor in ("predicted", 1.001), ("observed", 0.95):
-        forged = changed(result.record, ("local_rate", key), factor * result.local_rate[key])
-        assert verify_result(Result(forged), problem).failed
-
-
-def test_every_one_of_a_result_whose_bounds_promise_nothing():
-    problem = load_problem(**TALL)
-    result = check(problem, step=3.0, iterations=4, bounds=["theorem3"], limit_seconds=0)
-    assert {bound["verdict"] for bound in result.bounds.values()} == {"not-applicable"}
-    tried, missed = unnoticed(result, problem)
-    assert "bounds.theorem3.run.error.2" in tried
-    assert not missed, missed
-
-
-def test_every_coefficient(tmp_path):
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((40, 2)) * [1, 1000] + 5
-    table = np.c_[X, X @ [1, 0.002] + rng.standard_normal(40)]
-    np.savetxt(tmp_path / "d.csv", table, delimiter=",", header="a,b,y", comments="")
-    problem = load_problem(data=tmp_path / "d.csv", response="y", agents=2, train_rows=30, penalty=0.1)
-    result = check(problem, iterations=3, limit_seconds=0, cone_dim=0)
-    tried, missed = unnoticed(result, problem, re.compile(r"^coefficients\.(?!own_test)|^problem\.penalty"))
-    assert {"coefficients.agents.1.1", "coefficients.held_out.0.mse", "problem.penalty"} <= tried
-    assert not missed, missed
-
-
-def test_every_number_of_a_completed_matrix(tmp_path):
-    rng = np.random.default_rng(0)
-    matrix = np.outer(rng.uniform(1, 2, 4), rng.uniform(1, 2, 3))
-    lines = [f"r{a},c{b},{matrix[a, b]}\n" for _ in range(2) for a, b in np.ndindex(4, 3)]
-    (tmp_path / "m.csv").write_text("row,column,value\n" + "".join(lines))
-    problem = load_problem(data=tmp_path / "m.csv", entries="row,column", response="value", agents=2, train_rows=20)
-    result = check(problem, iterations=3, limit_seconds=0, cone_dim=0)
-    tried, missed = unnoticed(result, problem, re.compile(r"^completion\.(.*mse|centres|\w+\.(left|right)\.0\.0)"))
-    assert {"completion.agents.test_mse", "completion.centralized.left.0.0"} <= tried
-    assert not missed, missed
-
-
-def test_every_verdict_floor_error_and_cost_of_a_certified_schedule():
-    problem = load_problem(**TALL)
-    result = plan_run(problem, tolerance=0.05, methods="dgd2", rounds=4)
-    costs = r"certified\.(step|rounds|iterations|communication_rounds|bytes)"
-    proof = r"certificate\.(allowed|.*(verdict|floor|error))"
-    tried, missed = unnoticed(result, problem, re.compile(rf"^schedule\.({costs}|{proof})"))
-    assert {"schedule.certified.iterations", "schedule.certificate.floor"} <= tried
-    assert not missed, missed
+    asked = {"tolerance": 0.05, "methods": ["dgd2"]}
+    plan = plan_run(problem, **asked) if "problem" in given else plan_run(**TALL, **asked, search_samples=False)
+    for result in plan, check(problem, "cone", method="cta", rounds=3, limit_seconds=0), check(problem, rounds="auto"):
+        outcome = verify_result(result, **given)
+        assert (outcome.holds, outcome.unconfirmed) == (True, [])
 
 
 def test_an_error_under_the_envelope_is_caught_only_by_the_repeat(run, record, tmp_path):
@@ -148,7 +164,7 @@ def test_a_run_that_escapes_cannot_be_passed_off_as_verified():
     assert verify_result(result, problem, bounds=[false]).holds
     result.record["verdict"] = result.bounds["false"]["verdict"] = "verified"
     failing = [row["claim"] for row in verify_result(result, problem, bounds=[false]).claims if not row["holds"]]
-    assert "false: the repeated run stays under the envelope" in failing
+    assert "false: its verdict follows" in failing
 
 
 @pytest.mark.parametrize("iterations", [0, 1, None])
@@ -165,7 +181,7 @@ def test_a_chaotic_run_is_compared_only_as_far_as_rounding_allows():
             theta = (2 * theta + step) % 0.1 * 1.01
             yield theta
 
-    problem, method = load_problem(**TALL), Method("Doubling", doubling, 1, name="doubling")
+    problem, method = load_problem(**TALL), Method("Doubling", doubling, name="doubling")
     result = check(problem, method=method, step=0.013, iterations=80)
     elsewhere = replace(method, update=lambda ops, theta, step: doubling(ops, theta, np.nextafter(step, 1)))
     (row,) = (
