@@ -2,8 +2,7 @@
 
 from reports.document import Document
 from reports.folder import require_writable, write, write_json
-from reports.records.schema import document
-from reports.stored import FORMAT, OutputError, read, to_json
+from reports.records.schema import FORMAT, OutputError, document, read, to_json
 from reports.terminal import show
 from solvers import __version__ as __version__
 

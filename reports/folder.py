@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from reports.pages import PAGES, report_files
-from reports.stored import RESULT_FILE, OutputError, Record, read, to_json
+from reports.records.schema import RESULT_FILE, OutputError, Record, read, to_json
 
 MANIFEST = ".dgd2-files.json"
 """The hashes of the files that the tool wrote into a folder."""

@@ -14,8 +14,7 @@ from reports import markup
 from reports.document import Table
 from reports.figures import render
 from reports.layout import PAGE_ROWS, in_notebook, on_page
-from reports.records.schema import document
-from reports.stored import RESULT_FILE, OutputError, Record, to_json
+from reports.records.schema import RESULT_FILE, OutputError, Record, document, to_json
 
 if TYPE_CHECKING:
     from jinja2 import Environment

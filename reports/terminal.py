@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from reports.document import Table
 from reports.layout import Definition, on_terminal
 from reports.markup import numeric_columns, one_line, rows
-from reports.records.schema import document
-from reports.stored import Record
+from reports.records.schema import Record, document
 
 if TYPE_CHECKING:
     from rich.table import Table as Grid

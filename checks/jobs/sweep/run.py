@@ -90,10 +90,23 @@ _EXAMPLE = {"vary": ["samples=50,100,200,400,800"], "seeds": 5}
 def run_sweep(
     file: str | Path | None = None, *, progress: Progress = silent, **settings: Unpack[SweepOptions]
 ) -> Result:
-    """Check a theorem at every point of a grid, as in `run_sweep(vary={"dim": [10, 20]}, seeds=5)`.
+    """Check a theorem at every point of a grid of settings and seeds.
 
-    The keywords are the command's settings, and override those of the TOML `file`. With `out`, the
-    report is written there, and a later sweep computes only the runs that it does not find there.
+    Parameters
+    ----------
+    file
+        A TOML file of settings, which the keywords override.
+    progress
+        Called with the stage, the runs that are done, and their total.
+    **settings
+        The options of `dgd2 sweep`. `vary` gives the values of each varied setting. With `out`, the report is
+        written there, and a later sweep computes only the runs that it does not find there.
+
+    Examples
+    --------
+    >>> result = run_sweep(vary={"dim": [4, 8]}, seeds=2)
+    >>> len(result.runs)
+    4
     """
     gathered = SweepSettings.gather(settings, None if file is None else Path(file))
     reports.require_writable(gathered.json_file, None)
