@@ -1,17 +1,15 @@
 """The quantities that a corollary bounds, measured on one problem at the corollary's own γ."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bounds.corollaries import Forecast
 from bounds.estimation import measured
 from bounds.estimation.bracket import Search
-from bounds.estimation.hessian import Deviation, Hessian, global_hessian, local_hessians
+from bounds.estimation.hessian import Deviation, Hessian, Side, global_hessian, local_hessians
 from bounds.prediction import Constant
 from solvers.problem import EPSILON, Array, Problem
-from solvers.problem.covariance import Indices
 
 
 def problem_sizes(problem: Problem) -> dict[str, float]:
@@ -58,37 +56,10 @@ def measure_claims(problem: Problem, forecast: Forecast, search: Search) -> dict
 
 
 def _deviations(hessian: Hessian, lower: float, upper: float, isotropic: bool) -> list[Deviation]:
-    if isotropic:
-        mu = hessian.covariance.mu
-        return [_Shifted(hessian, "lower", 0.0, lower * mu), _Shifted(hessian, "upper", 0.0, upper * mu)]
-    return [Deviation(hessian, "lower", lower), Deviation(hessian, "upper", upper)]
-
-
-@dataclass(frozen=True, eq=False)
-class _Shifted(Deviation):
-    """A − shift·I, which is the deviation relative to Lemma 5's Σ' = μI."""
-
-    shift: float
-
-    @property
-    def vanishes(self) -> bool:
-        return self.shift >= self.hessian.covariance.L * self.hessian.gammas[self.side == "upper"]
-
-    @property
-    def rounding(self) -> float:
-        return super().rounding * (1 + self.shift / self.hessian.covariance.L)
-
-    def apply(self, rows: Array) -> Array:
-        return super().apply(rows) - self.shift * rows
-
-    def block(self, index: Indices) -> Array:
-        return super().block(index) - self.shift * np.eye(len(index))
-
-    def dense(self) -> Array:
-        return super().dense() - self.shift * np.eye(self.hessian.covariance.dim)
-
-    def diagonal(self) -> Array:
-        return super().diagonal() - self.shift
+    """Relative to Σ, or to Lemma 5's Σ' = μI."""
+    sides: dict[Side, float] = {"lower": lower, "upper": upper}
+    mu = hessian.covariance.mu
+    return [Deviation(hessian, side, *((0.0, gamma * mu) if isotropic else (gamma,))) for side, gamma in sides.items()]
 
 
 _SEARCHED = 3
@@ -133,8 +104,8 @@ def _witness(D: Array, scale: float) -> float:
         left, values, right = np.linalg.svd(V, full_matrices=False)
         ratios = np.sum(D * V**2, axis=(1, 2)) / (scale * values.sum(axis=1) + scale**2)
         best = max(best, float(ratios.max()))
-        pull = 2 * D * V - scale * ratios[:, None, None] * ((left * (values > 1e-9)[:, None]) @ right)
-        V = np.clip(V + pull / (D.max() * np.sqrt(step + 1)), -1, 1)
+        slope = 2 * D * V - scale * ratios[:, None, None] * ((left * (values > 1e-9)[:, None]) @ right)
+        V = np.clip(V + slope / (D.max() * np.sqrt(step + 1)), -1, 1)
         size = np.abs(V).max(axis=(1, 2), keepdims=True)
         V = np.divide(V, size, out=np.ones_like(V), where=size > 0)
     return best

@@ -1,6 +1,7 @@
 """Empirical Hessians, and their deviations from Σ as quadratic forms that need no d×d matrix."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -159,36 +160,43 @@ class Deviation:
     hessian: Hessian
     side: Side
     gamma: float
+    shift: float = 0.0
+    """A multiple of I that is taken off A too."""
 
     @property
     def vanishes(self) -> bool:
         """Whether A ⪯ 0 is certain, so that τ = 0."""
         hessian = self.hessian
-        return self.gamma >= hessian.surely_needs(self.side) and self.gamma >= hessian.gammas[self.side == "upper"]
+        gamma = self.gamma + self.shift / hessian.covariance.L
+        return gamma >= hessian.surely_needs(self.side) and gamma >= hessian.gammas[self.side == "upper"]
 
     @property
     def rounding(self) -> float:
         """A bound on the rounding error in any computed entry of A."""
-        size = float(self.hessian.diagonal.max()) + (1 + self.gamma) * self.hessian.covariance.L
+        size = float(self.hessian.diagonal.max()) + (1 + self.gamma) * self.hessian.covariance.L + self.shift
         return (sum(self.hessian.X.shape) + 4) * EPSILON * size
 
-    def _combine(self, empirical: Array, population: Array) -> Array:
+    def _combine(self, empirical: Array, population: Array, identity: Callable[[], Array | float]) -> Array:
         if self.side == "lower":
-            return (1 - self.gamma) * population - empirical
-        return empirical - (1 + self.gamma) * population
+            form = (1 - self.gamma) * population - empirical
+        else:
+            form = empirical - (1 + self.gamma) * population
+        return form - self.shift * identity() if self.shift else form
 
     def apply(self, rows: Array) -> Array:
         """rows·A for a (k, d) array."""
-        return self._combine(self.hessian.apply(rows), self.hessian.covariance.apply(rows))
+        return self._combine(self.hessian.apply(rows), self.hessian.covariance.apply(rows), lambda: rows)
 
     def block(self, index: Indices) -> Array:
         """The principal submatrix on `index`."""
-        return self._combine(self.hessian.block(index), self.hessian.covariance.block(index))
+        parts = self.hessian.block(index), self.hessian.covariance.block(index)
+        return self._combine(*parts, lambda: np.eye(len(index)))
 
     def dense(self) -> Array:
         """A as a d×d array."""
-        return self._combine(self.hessian.dense(), self.hessian.covariance.dense())
+        sigma = self.hessian.covariance
+        return self._combine(self.hessian.dense(), sigma.dense(), lambda: np.eye(sigma.dim))
 
     def diagonal(self) -> Array:
         """The diagonal of A."""
-        return self._combine(self.hessian.diagonal, self.hessian.covariance.diagonal())
+        return self._combine(self.hessian.diagonal, self.hessian.covariance.diagonal(), lambda: 1.0)

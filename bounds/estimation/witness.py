@@ -74,7 +74,7 @@ def _from_random_starts(known: Witness, ball: Ball, starts: int, steps: int) -> 
 
 
 def _pooled(form: Deviation, ball: Ball, score: Array, pools: int) -> list[Witness]:
-    """Solve on a pool of columns, then trade the unused ones for those that pull hardest on the result."""
+    """Solve on a pool of columns, then trade the unused ones for those with the steepest slope at the result."""
     dim = len(score)
     found: list[Witness] = []
     for _ in range(1 if dim <= _POOL else pools):
@@ -116,14 +116,14 @@ def _greedy(A: Array) -> Array:
     each = np.arange(len(first))
     signs = np.zeros((len(first), len(A)))
     signs[each, first] = 1
-    pull, total = A[first], diagonal[first]
+    slope, total = A[first], diagonal[first]
     best, best_value = signs.copy(), total.copy()
     for size in range(2, min(_GREEDY_SIZE, len(A)) + 1):
-        gain = np.where(signs == 0, 2 * np.abs(pull) + diagonal, -np.inf)
+        gain = np.where(signs == 0, 2 * np.abs(slope) + diagonal, -np.inf)
         added = gain.argmax(axis=1)
-        sign = np.where(pull[each, added] < 0, -1.0, 1.0)
+        sign = np.where(slope[each, added] < 0, -1.0, 1.0)
         signs[each, added] = sign
-        pull, total = pull + sign[:, None] * A[added], total + gain[each, added]
+        slope, total = slope + sign[:, None] * A[added], total + gain[each, added]
         better = total / size**2 > best_value
         best[better], best_value[better] = signs[better], total[better] / size**2
     return best[np.argsort(-best_value)[:_CLIMBERS]]
@@ -138,23 +138,28 @@ def _climb(apply: Callable[[Array], Array], starts: Array, ball: Ball, steps: in
     def measure(points: Array, norms: Array) -> tuple[Array, Array, Array, Array]:
         lengths = np.maximum(np.linalg.norm(points, axis=1), np.finfo(float).tiny)
         points, norms = points / lengths[:, None], np.maximum(norms / lengths, 1)
-        pull = apply(points)
-        form = np.einsum("ij,ij->i", points, pull)
+        slope = apply(points)
+        form = np.einsum("ij,ij->i", points, slope)
         # Dividing a negative form by R² would reward spreading out, which leads nowhere.
-        return points, norms, pull, np.where(norms * lengths > 1e-9, np.where(form > 0, form / norms**2, form), -np.inf)
+        return (
+            points,
+            norms,
+            slope,
+            np.where(norms * lengths > 1e-9, np.where(form > 0, form / norms**2, form), -np.inf),
+        )
 
-    points, norms, pull, values = measure(starts, ball.norm(starts))
+    points, norms, slope, values = measure(starts, ball.norm(starts))
     drift = np.zeros_like(points)
     reach = np.full(len(points), 0.5)
     recorded = values.copy()
     for step in range(1, steps + 1):
-        size = np.abs(pull).max(axis=1) * norms
+        size = np.abs(slope).max(axis=1) * norms
         rate = reach / np.where(size > 0, size, 1)
-        moved = points + rate[:, None] * pull + _MOMENTUM * drift
+        moved = points + rate[:, None] * slope + _MOMENTUM * drift
         trial = measure(*_threshold(moved, rate * np.maximum(values, 0) * norms, ball))
         better = trial[3] > values
         drift = np.where(better[:, None], trial[0] - points, 0)
-        for kept, new in zip((points, norms, pull, values), trial, strict=True):
+        for kept, new in zip((points, norms, slope, values), trial, strict=True):
             kept[better] = new[better]
         reach = np.where(better, np.minimum(1.2 * reach, 100), 0.6 * reach)
         if step % 10 == 0:

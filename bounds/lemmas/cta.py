@@ -12,7 +12,7 @@ from bounds.theorem3 import PAPER, SHARP, zeta0
 _means = q.x + q.x_next
 _spreads = q.y + q.y_next
 _curvatures = q.x_hessian + q.x_hessian_next
-_pull = sqrt(psi2) * G * sqrt(q.x_next)
+_cross = sqrt(psi2) * G * sqrt(q.x_next)
 _statistical = 28 * psi2 * G**2 / (3 * mu)
 _misfit = Rational(96, 7) * tau_g * misfit**2
 
@@ -41,8 +41,8 @@ CURVATURE = proof_step(
     (*FEASIBLE, *premises(SHARP, "gamma_g1", "comparison")),
 )
 HOLDER = proof_step("cta-noise-holder", "Noise: Hölder", -q.g_mean, G * q.R_mean_next)
-CONE = proof_step("cta-noise-cone", "Noise: the cone", G * q.R_mean_next, 2 * _pull + 2 * misfit * G, FEASIBLE)
-YOUNG = proof_step("cta-noise-young", "Noise: Young", 4 * _pull, 3 * mu * q.x_next / 7 + _statistical)
+CONE = proof_step("cta-noise-cone", "Noise: the cone", G * q.R_mean_next, 2 * _cross + 2 * misfit * G, FEASIBLE)
+YOUNG = proof_step("cta-noise-young", "Noise: Young", 4 * _cross, 3 * mu * q.x_next / 7 + _statistical)
 SPREAD = proof_step(
     "cta-noise-spread",
     "Noise: the disagreement",

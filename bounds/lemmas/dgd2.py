@@ -105,12 +105,12 @@ TOLERANCE = proof_step(
 )
 
 _paired = G * q.R_mean_next + q.h_norm
-_pull = sqrt(psi2) * (G + sqrt(h_square)) * sqrt(q.error_next)
+_cross = sqrt(psi2) * (G + sqrt(h_square)) * sqrt(q.error_next)
 _noise = 12 * psi2 * G**2 / mu + 36 * psi2 * h_square / mu
 
 HOLDER = proof_step("noise-holder", "Noise: Hölder", -q.g_mixed, _paired)
-CONE = proof_step("noise-cone", "Noise: the cone", _paired, 2 * _pull + 2 * misfit * (G + h_mean), FEASIBLE)
-YOUNG = proof_step("noise-young", "Noise: Young", 4 * _pull, 4 * mu * q.error_next / 9 + _noise)
+CONE = proof_step("noise-cone", "Noise: the cone", _paired, 2 * _cross + 2 * misfit * (G + h_mean), FEASIBLE)
+YOUNG = proof_step("noise-young", "Noise: Young", 4 * _cross, 4 * mu * q.error_next / 9 + _noise)
 ABSORB = proof_step(
     "absorb",
     "Curvature absorbs the next error",

@@ -146,7 +146,7 @@ class Instance(Mapping[str, Any]):
         rng = np.random.default_rng(0)
         size = np.maximum(np.abs(self.points).max(axis=(1, 2), keepdims=True), np.abs(self.theta_star).max())
         # Ten times the rounding, since a random direction shows only a share of it.
-        pull = np.abs(self.gradients).max() + 10 * self.gradient_error / JITTER
+        slope = np.abs(self.gradients).max() + 10 * self.gradient_error / JITTER
         # A rescaled Ĥ leaves aᵀĤb = 0 where it is, though rounding does not. So its products are also turned.
         probes = np.random.default_rng(1).standard_normal((2, *self.gradients.shape))
         # A closure over `self` would make a cycle, and a long run's blocks would all wait for the collector.
@@ -162,7 +162,7 @@ class Instance(Mapping[str, Any]):
             return replace(
                 self,
                 points=self.points + shift * size * rng.standard_normal(self.points.shape),
-                gradients=self.gradients + shift * pull * rng.standard_normal(self.gradients.shape),
+                gradients=self.gradients + shift * slope * rng.standard_normal(self.gradients.shape),
                 hessian=hessian,
                 deviation=self.deviation + shift / 1000 * rng.standard_normal(self.deviation.shape),
                 constants={**self.constants, **mixing},
