@@ -19,12 +19,29 @@ def reproduce_experiment(
     dims: Sequence[int] | None = None,
     data: str | Path | None = None,
     response: str | None = None,
-    features: str | None = None,
+    features: str | Sequence[str] | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Run "invariance" or "dimension" over `dims` and `seeds`, or "eyedata" on the file `data`.
+    """Run one of the paper's experiments.
 
-    `quick` takes smaller sizes. With no name, the quick form of "invariance" is run.
+    Parameters
+    ----------
+    experiment
+        "invariance", "dimension" or "eyedata". With none, the quick form of "invariance" is run.
+    quick
+        Take smaller sizes, fewer seeds and fewer iterations.
+    seeds, dims
+        The draws at each d, and the values of d, in place of those of a synthetic experiment.
+    data, response, features
+        The file of "eyedata" and, if it is in another format, the names in it.
+    progress
+        Called with the stage, the work done in it, and its total.
+
+    Examples
+    --------
+    >>> result = reproduce_experiment("invariance", dims=[100, 1000], seeds=2)
+    >>> len(result.runs)
+    4
     """
     given = {"seeds": seeds, "dims": dims, "data": data, "response": response, "features": features}
     return run_command(ReproduceSettings.gather({"experiment": experiment, "quick": quick, **given}), progress)
