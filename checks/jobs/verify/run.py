@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from bounds import Bound, Theorem
 from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, differences
@@ -19,6 +19,7 @@ from checks.inputs.settings import PluginSettings, option_words
 from checks.jobs.check.run import check
 from checks.jobs.verify import plan, theorem
 from checks.jobs.verify.received import Received
+from checks.options import ProblemOptions
 from checks.verify import VerifySettings
 from reports import OutputError
 from reports.records.base import Stored
@@ -59,7 +60,7 @@ def verify_result(
     plugin: str | Path | Sequence[str | Path] = (),
     repeat: bool = True,
     progress: Progress = silent,
-    **settings: Any,
+    **settings: Unpack[ProblemOptions],
 ) -> Result:
     """Check the certificates of a stored result, make it again, and compare every field.
 
