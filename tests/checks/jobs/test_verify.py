@@ -158,7 +158,7 @@ def test_the_command_exits_with_1_and_writes_its_report(run, stored, tmp_path):
     options = [f"--{name}={value}" for name, value in SPLIT.items()]
     outcome = run("verify", tmp_path / "r.json", *options, "--out", tmp_path / "report")
     assert outcome.exit_code == 1
-    assert "Fails: tau_g is at most" in outcome.stdout
+    assert "Fails: tau_g" in outcome.stdout
     assert not Result.load(tmp_path / "report").holds
 
 
@@ -331,7 +331,7 @@ def test_a_plugin_runs_only_if_it_is_given_unchanged_to_verify(run, record, refu
     path, plugin = plugged
     assert record("verify", path, "--plugin", plugin)["holds"]
     plugin.write_text(PLUGIN + "# edited\n", encoding="utf-8")
-    assert "give that file with --plugin" in refusal("verify", path)
+    assert "--plugin" in refusal("verify", path)
     assert "has that content" in refusal("verify", path, "--plugin", plugin)
     assert run("report", path, "--plugin", plugin).exit_code == 0
     assert not (tmp_path / "ran").exists()

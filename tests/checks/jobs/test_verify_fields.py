@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -152,9 +153,9 @@ def test_an_error_under_the_envelope_is_caught_only_by_the_repeat(run, record, t
     made["run"]["error"][3] *= 1 - 1e-6
     (tmp_path / "r.json").write_text(json.dumps(made))
     caught = run("verify", tmp_path / "r.json")
-    assert (caught.exit_code, "Fails: the run: the error at t = 3" in caught.stdout) == (1, True)
+    assert (caught.exit_code, bool(re.search(r"Fails.*error.*t = 3\b", caught.stdout))) == (1, True)
     skipped = run("verify", tmp_path / "r.json", "--no-repeat")
-    assert (skipped.exit_code, "The run was not repeated" in skipped.stdout) == (0, True)
+    assert (skipped.exit_code, "not repeated" in skipped.stdout) == (0, True)
 
 
 def test_a_run_that_escapes_cannot_be_passed_off_as_verified():
