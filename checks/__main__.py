@@ -6,8 +6,7 @@ from importlib import import_module
 import click
 
 from checks import __version__
-from checks.cli import HELP, Program
-from checks.registry import COMMANDS
+from checks.cli import COMMANDS, HELP, Program
 
 _EPILOG = """\b
 Start with:

@@ -13,10 +13,28 @@ from typing import Any, Literal, Union, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from checks.exits import guarded
+from checks.core.exits import guarded
 from checks.inputs.problem_settings import EntriesSettings, ModelSettings, NetworkSettings, ProblemSettings
 from checks.inputs.settings import CommandSettings, OutputSettings, RunSettings, Settings
 from solvers import InputError
+
+COMMANDS = {
+    "agents": "checks.jobs.agents.run",
+    "compare": "checks.jobs.compare",
+    "concentration": "checks.jobs.concentration",
+    "corollaries": "checks.jobs.corollaries",
+    "errata": "checks.jobs.errata",
+    "falsify": "checks.jobs.falsify.run",
+    "lemmas": "checks.jobs.lemmas",
+    "plan": "checks.jobs.plan.run",
+    "report": "checks.jobs.report",
+    "reproduce": "checks.jobs.reproduce.run",
+    "sweep": "checks.jobs.sweep.run",
+    "theorem2": "checks.jobs.check.run",
+    "theorem3": "checks.jobs.check.run",
+    "verify": "checks.jobs.verify.run",
+}
+"""The commands, each with the module whose `run_command` does its work. That module loads only to run."""
 
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
 
@@ -87,7 +105,7 @@ def command(
     argument: str | None = None,
     around: Callable[[Callable[[], Any], Callable[[Any], bool]], bool | None] = lambda read, work: work(read()),
 ) -> click.Command:
-    """The command `name` of the registry, with one option per field of `model` and a TOML file as its argument.
+    """The command `name`, with one option per field of `model` and a TOML file as its argument.
 
     `argument` names a field that is given by position instead, ahead of the file. The command shows
     its job's result, and exits with 1 if that result has `failed`. `around` is handed two calls: one that
@@ -106,7 +124,9 @@ def command(
 
         # Under `python -m`, `model` is a second copy, in __main__. The job and its workers know the module's own.
         own = getattr(import_module(f"checks.{name}"), model.__name__)
-        failed = around(lambda: own.gather(given, settings_file), lambda read: run_and_deliver(name, read, argument))
+        failed = around(
+            lambda: own.gather(given, settings_file), lambda read: run_and_deliver(name, COMMANDS[name], read, argument)
+        )
         context.exit(1 if failed else 0)
 
     parameters: list[click.Parameter] = [click.Argument([argument], required=False)] if argument else []

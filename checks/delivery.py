@@ -13,18 +13,17 @@ from pathlib import Path
 import click
 
 import reports
+from checks.core.exits import CtrlC, watching
 from checks.core.progress import progress_bar
 from checks.core.result import Result
-from checks.exits import CtrlC, watching
 from checks.inputs.plugins import Plugin, blaming
 from checks.inputs.settings import CommandSettings
-from checks.registry import COMMANDS
 from reports.folder import locked, write_files
 from reports.pages import report_files
 from solvers import InputError
 
 
-def run_and_deliver(name: str, settings: CommandSettings, argument: str | None) -> bool:
+def run_and_deliver(name: str, job: str, settings: CommandSettings, argument: str | None) -> bool:
     """Whether the result has `failed`. An unusable destination is refused before the work, not after it."""
     to_stdout = str(settings.json_file) == "-"
     json_file = None if to_stdout else settings.json_file
@@ -32,7 +31,7 @@ def run_and_deliver(name: str, settings: CommandSettings, argument: str | None) 
         with watching() as ctrl_c:
             reports.require_writable(json_file, settings.out)
             _require_apart(settings)
-            result = _run(name, settings, argument, ctrl_c)
+            result = _run(name, job, settings, argument, ctrl_c)
             ctrl_c.check()
             try:
                 _print(result, to_stdout)
@@ -84,7 +83,7 @@ def _store(result: Result, json_file: Path | None, out: Path | None, ctrl_c: Ctr
             write_files(files, out)
 
 
-def _run(name: str, settings: CommandSettings, argument: str | None, ctrl_c: CtrlC) -> Result:
+def _run(name: str, job: str, settings: CommandSettings, argument: str | None, ctrl_c: CtrlC) -> Result:
     def progress(stage: str, done: int, total: int | None) -> None:
         ctrl_c.check()
         draw(stage, done, total)
@@ -92,7 +91,7 @@ def _run(name: str, settings: CommandSettings, argument: str | None, ctrl_c: Ctr
     plugins = [Plugin.read(path) for path in settings.plugin]
     # What a plug-in prints must not end up in the JSON.
     with blaming(plugins), redirect_stdout(sys.stderr), progress_bar() as draw:
-        result: Result = import_module(COMMANDS[name]).run_command(settings, progress)
+        result: Result = import_module(job).run_command(settings, progress)
     if "command" in result.record:  # A stored result that is only rendered keeps the command that made it.
         return result
     stated = {"command": shlex.join(["dgd2", name, *settings.options(argument)]), "options": settings.given_options()}

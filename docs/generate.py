@@ -18,7 +18,7 @@ import checks  # noqa: E402
 from bounds import Condition, Lemma, Theorem, formula, symbols, theorem2, theorem3  # noqa: E402
 from bounds.catalog import FORMS  # noqa: E402
 from bounds.lemmas import LEMMAS, PROOFS, general, quantities  # noqa: E402
-from checks.registry import COMMANDS  # noqa: E402
+from checks.cli import COMMANDS  # noqa: E402
 from reports.markup import markdown_text  # noqa: E402
 from reports.records.errata import (  # noqa: E402
     FAIRNESS,

@@ -11,7 +11,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from checks.core.faults import unforeseen
+from checks.core.exits import unforeseen
 from checks.inputs.files import fingerprint, import_extra
 from checks.inputs.problem_settings import Frames
 from checks.inputs.settings import INPUT_FILES, OutputSettings, Settings

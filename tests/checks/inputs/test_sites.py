@@ -10,10 +10,10 @@ import pytest
 
 import checks
 from checks import load_problem
+from checks.cli import COMMANDS
 from checks.inputs.files import fingerprint
 from checks.inputs.problem_settings import DataSettings
 from checks.jobs.sweep.job import make_job
-from checks.registry import COMMANDS
 from solvers import InputError
 
 BERN = "age,arm,smoker,y\n31,old,TRUE,1.25\n45,new,FALSE,2\n27,old,FALSE,-0.75\n"

@@ -1,17 +1,20 @@
 """How a command ends. Status 1 is a finding, so no accident may give it, as Python, click and rich all would."""
 
+import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
 
-from checks.core.faults import unforeseen
 from solvers import InputError
+from solvers.errors import visible
 
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 """The last two are what a shell reports of a process that SIGINT or SIGPIPE ended."""
@@ -91,3 +94,16 @@ def _end(status: int, message: str) -> NoReturn:
             with suppress(OSError):
                 stream.close()
     sys.exit(status)
+
+
+TRACEBACK = "DGD2_TRACEBACK"
+
+
+def unforeseen(error: BaseException) -> str:
+    """One line with the error and its place or, on request, the traceback."""
+    if os.environ.get(TRACEBACK):
+        return visible("".join(traceback.format_exception(error)))
+    last = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{'/'.join(Path(last.filename).parts[-2:])}, line {last.lineno}"
+    what = visible(" ".join(str(error).split()).rstrip("."))
+    return f"Error: unforeseen {type(error).__name__} in {place}: {what:.300}. Set {TRACEBACK}=1 for the traceback."
