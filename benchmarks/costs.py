@@ -16,7 +16,8 @@ import bounds
 from benchmarks.measure import STEP, Row, against, build, duration, read_seconds, seconds
 from benchmarks.plain import plain_run
 from checks import check, load_problem
-from solvers.kernels.design import design_of, frozen
+from solvers.kernels.compiler import frozen
+from solvers.kernels.design import design_of
 from solvers.kernels.screening import Survey
 
 HEADER = "Part", "Measured", "Beside", "Ratio", "Target"
@@ -29,10 +30,10 @@ def full_pass() -> Iterator[Row]:
     """The pass over X that screening rests on."""
     problem = build(5, 30, 10**6, 1)
     design, W = design_of(problem, 1), frozen(problem.network.W)
-    survey, read = Survey(design, W, True, 1.0), read_seconds(problem)
+    survey, read = Survey(design, 1.0, np.empty(0)), read_seconds(problem)
     for label, work in (
-        ("The first full pass, with column norms", lambda: Survey(design, W, True, 1.0).renew(problem.y)),
-        ("A full pass at d = 10⁶", lambda: survey.renew(problem.y)),
+        ("The first full pass, with column norms", lambda: Survey(design, 1.0, np.empty(0)).renew(problem.y, W)),
+        ("A full pass at d = 10⁶", lambda: survey.renew(problem.y, W)),
     ):
         cost = seconds(work, 5)
         yield label, duration(cost), f"a read of X, {duration(read)}", against(cost / read, 1.5, most=True), "≤ 1.5"

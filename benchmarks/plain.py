@@ -5,18 +5,31 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from solvers import Problem
+from solvers import Method, Operators, Problem
 from solvers.problem import Array
 
 
-def plain_run(problem: Problem, method: str, step: float) -> Iterator[tuple[Array, float]]:
-    """Each iterate of "dgd2", "cta", "atc" or "tracking" on equal shards, with its squared error."""
+def _diffusion(ops: Operators, step: float, theta: Array, s: Array) -> tuple[Array, Array]:
+    v = theta - step * ops.gradient(theta) - s
+    c = (v - ops.mix(v)) / 3
+    return ops.project(v - c), s + c
+
+
+USERS_MAP = Method.from_map("Damped exact diffusion", _diffusion)
+
+
+def plain_run(problem: Problem, method: str | Method, step: float) -> Iterator[tuple[Array, float]]:
+    """Each iterate of "dgd2", "cta", "atc", "tracking" or `USERS_MAP` on equal shards, with its squared error."""
     W, radius, theta = problem.network.W, problem.ball.radius, problem.theta0
     gradient = _entry_gradient(problem) if problem.sparse else _dense_gradient(problem)
     project = _project_l1 if problem.ball.name == "l1" else _project_nuclear
     tracked = latest = np.zeros(theta.shape)
     while True:
-        if method == "atc":
+        if method is USERS_MAP:
+            point = theta - step * gradient(theta) - tracked
+            correction = (point - W @ point) / 3
+            point, tracked = point - correction, tracked + correction
+        elif method == "atc":
             point = W @ (theta - step * gradient(theta))
         elif method == "tracking":
             mixed = W @ theta

@@ -9,8 +9,9 @@ from itertools import islice
 import numpy as np
 
 from benchmarks.measure import STEP, Row, against, build, duration, read_seconds, seconds
-from benchmarks.plain import plain_run
-from solvers import BoxedNuclearBall, solve
+from benchmarks.plain import USERS_MAP, plain_run
+from solvers import BoxedNuclearBall, Method, solve
+from solvers.problem.regularizers import L1Penalty
 from solvers.run import iterates
 
 HEADER = "Workload", "Iterations", "Read of X", "Plain", "`solve`", "Times faster", "Target", "Largest difference"
@@ -23,7 +24,7 @@ class Workload:
     sizes: tuple[int, int, int, int]
     target: float
     iterations: int = 200
-    method: str = "dgd2"
+    method: str | Method = "dgd2"
     step: float = STEP
     model: str = "gaussian"
     converged_target: float | None = None
@@ -43,7 +44,7 @@ WORKLOADS = {
     "small": Workload((10, 8, 200, 3), 10, iterations=20_000),
     "tall": Workload((5, 20_000, 200, 5), 30),
     "completion": Workload((10, 4000, 200, 3), 4, iterations=100, model="matrix-completion", note="Completion: "),
-    "oscillating": Workload((20, 50, 20_000, 10), 5, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
+    "map": Workload((10, 8, 200, 3), 10, iterations=20_000, method=USERS_MAP, step=0.02, note="A user's map: "),
     "dense": Workload((5, 30, 100_000, 1), 5, method="cta", step=0.01, note="DGD-CTA, step 0.01: "),
     "atc": Workload((20, 50, 20_000, 10), 10, method="atc", note="ATC: "),
     "tracking": Workload((20, 50, 20_000, 10), 10, method="tracking", note="Gradient tracking: "),
@@ -66,9 +67,7 @@ def rows(workload: Workload) -> Iterator[Row]:
         trace = solve(problem, method, step=step, iterations=iterations)
         ours = seconds(lambda: solve(problem, method, step=step, iterations=iterations))
         theirs, apart = sum(times[: trace.iterations]), max(differences[: trace.iterations])
-        # An unstable run magnifies rounding, so that any two implementations drift apart.
-        missed = apart > (1e-10 if problem.sparse else 1e-12)
-        difference = f"{apart:.0e}" + (" (oscillates)" if trace.status == "oscillating" else " (missed)" * bool(missed))
+        difference = f"{apart:.0e}" + " (missed)" * bool(apart > (1e-10 if problem.sparse else 1e-12))
         timings = duration(theirs), duration(ours), against(theirs / ours, target)
         return label, f"{trace.iterations:,}", read, *timings, f"{target:g}", difference
 
@@ -88,6 +87,15 @@ def lossy() -> Iterator[Row]:
         yield label, duration(ours), f"no loss, {duration(theirs)}", against(ours / theirs, 1.5, most=True), "≤ 1.5"
 
 
+def penalized() -> Iterator[Row]:
+    """DGD² at d = 10⁶ with half of the least penalty that gives θ̂ = 0."""
+    ball = build(5, 30, 10**6, 1)
+    problems = replace(ball, penalty=L1Penalty(float(np.abs(ball.y @ ball.X).max()) / ball.rows / 2)), ball
+    ours, theirs = (seconds(partial(solve, each, step=STEP, iterations=200)) for each in problems)
+    label, ratio = "200 iterations at d = 10⁶ in the penalized form", against(ours / theirs, 2, most=True)
+    yield label, duration(ours), f"the ball, {duration(theirs)}", ratio, "≤ 2"
+
+
 def boxed() -> Iterator[Row]:
     """Completion inside a box that cuts off the largest entries of the truth."""
     for side in 64, 128:
@@ -101,5 +109,5 @@ def boxed() -> Iterator[Row]:
         yield label, duration(ours), f"Dykstra's, {duration(theirs)}", against(ours / theirs, 1, most=True), "< 1"
 
 
-PARTS = {"lossy": lossy, "box": boxed}
+PARTS = {"penalized": penalized, "lossy": lossy, "box": boxed}
 """Rows for the table of `costs`."""

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from solvers import spread
-from solvers.kernels.paths import plain_iterations, plain_operators, stretches
-from solvers.kernels.stretch import Stretch
+from solvers.kernels.batch import Batch
+from solvers.kernels.paths import batches, plain_iterations, plain_operators
 from solvers.memory import require_memory
 from solvers.methods import Method, as_method
 from solvers.mixer import Mixer
@@ -62,7 +62,7 @@ def iterates(problem: Problem, method: str | Method, step: float, iterations: in
     problem.require_unchanged()
     if iterations is None:
         return method.iterates(plain_operators(problem, step), problem.theta0, step)
-    return _each(stretches(problem, method, step, count("iterations", iterations, least=0)), problem.dim)
+    return _each(batches(problem, method, step, count("iterations", iterations, least=0)), problem.dim)
 
 
 def iteration_budget(problem: Problem) -> int:
@@ -113,10 +113,10 @@ def _follow(
     changes = method.mixes != 0 and problem.network.distinct_steps != 1
     watch = spread.Watch(problem.network, method.mixes or 1, _PATIENCE) if changes else None
     status: Status
-    before = Stretch(problem.theta0[None], [])
-    for stretch in stretches(problem, method, step, length, mixer):
+    before = Batch(problem.theta0[None], [])
+    for batch in batches(problem, method, step, length, mixer):
         counted.append((mixer.steps, mixer.rounds, mixer.bytes))
-        new_errors, new_moves, turns, sizes = stretch.measures
+        new_errors, new_moves, turns, sizes = batch.measures
         if not math.isfinite(sum(new_errors)):
             raise InputError(f"the run overflowed with step {step:g}: lower it, or rescale the data")
         if progress:
@@ -136,9 +136,9 @@ def _follow(
                 status = _status(moves, turns[index], sizes[index])
                 final = _is_final(status, moves)
             if last or final:
-                theta = stretch.iterate(index, problem.dim)
+                theta = batch.iterate(index, problem.dim)
                 if watch and status != "converged" and spread.may_oscillate(errors, moves):
-                    starts = theta, (stretch if index else before).iterate(index - 1, problem.dim)
+                    starts = theta, (batch if index else before).iterate(index - 1, problem.dim)
                     length = min(max(len(moves) // 8, _TWIN[0]), _TWIN[1])
                     twins = (_restarted(problem, method, step, start, length) for start in starts)
                     status = "oscillating" if spread.stays_apart(*twins) else status
@@ -148,16 +148,16 @@ def _follow(
                     counts = np.array([steps, *mixer.cost(steps, problem.dim)])
                 error = np.array(errors[: len(moves) + 1])
                 return Trace(method.name, step, error, np.array(moves), theta, status, *counts)
-        before = stretch if new_moves else before
+        before = batch if new_moves else before
     return None
 
 
 def _restarted(problem: Problem, method: Method, step: float, start: Array, iterations: int) -> Iterator[Array]:
-    return _each(stretches(replace(problem, theta0=start), method, step, iterations), problem.dim)
+    return _each(batches(replace(problem, theta0=start), method, step, iterations), problem.dim)
 
 
-def _each(run: Iterator[Stretch], dim: int) -> Iterator[Array]:
-    return (stretch.iterate(index, dim) for stretch in run for index in range(len(stretch.stacks)))
+def _each(run: Iterator[Batch], dim: int) -> Iterator[Array]:
+    return (batch.iterate(index, dim) for batch in run for index in range(len(batch.stacks)))
 
 
 def _start_error(problem: Problem) -> float:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from solvers.kernels.compiler import exact, finite, summing
+from solvers.kernels.compiler import exact, finite, looping, summing
+from solvers.kernels.lowering import ADD, FOLLOWING, GRADIENT, MIX, PROX, SET, THETA
 from solvers.problem import Array
 from solvers.problem.covariance import Indices
 
@@ -36,20 +37,35 @@ def _within(depths: Array, i: int, level: float) -> tuple[int, float]:
     return count, total
 
 
-@exact
-def project(stack: Array, radius: float, levels: Array, out: Array) -> float:
-    """Project each row on the ℓ1 ball, and return the least threshold. A row that is not finite stays as it is.
+@looping
+def prox(stack: Array, ball: bool, size: float, weights: Array, levels: Array, thresholds: Array, out: Array) -> None:
+    """Project each row on the ℓ1 `ball` of radius `size`, or else shrink column j by size·weightⱼ.
+
+    Set each row's threshold, which is `size` for a penalty. No `weights` means that all are 1.
+    """
+    if ball:
+        return _project(stack, size, levels, thresholds, out)
+    for i in range(len(stack)):
+        thresholds[i] = size
+        for j in range(stack.shape[1]):
+            cut = size * weights[j] if len(weights) else size
+            out[i, j] = stack[i, j] - min(max(stack[i, j], -cut), cut)
+
+
+@looping
+def _project(stack: Array, radius: float, levels: Array, thresholds: Array, out: Array) -> None:
+    """A row that is not finite stays as it is.
 
     As in `shrink`, entries are measured down from the row's largest. Any set of entries gives a level
     at or above the true one, so Newton's method descends to it from the last call's `levels`.
     """
-    least, width = math.inf, stack.shape[1]
+    width = stack.shape[1]
     for i in range(len(stack)):
         total = _total(stack, i, 1.0)
         if total <= radius or not (total < math.inf or _total(stack, i, 0.0) == 0):
             for j in range(width):
                 out[i, j] = stack[i, j]
-            least = 0.0
+            thresholds[i] = 0.0
             continue
         top = _largest(stack, i)
         for j in range(width):
@@ -64,17 +80,16 @@ def project(stack: Array, radius: float, levels: Array, out: Array) -> float:
             level, before = following, count
         for j in range(width):
             out[i, j] = math.copysign(max(level - out[i, j], 0.0), stack[i, j])
-        levels[i], least = level, min(least, top - level)
-    return least
+        levels[i], thresholds[i] = level, top - level
 
 
 @summing
-def _add_gram(G: Array, pulls: Array, Z: Array, scale: float, out: Array) -> None:
+def _add_gram(G: Array, sums: Array, Z: Array, scale: float, out: Array) -> None:
     """A Gram matrix is symmetric, so the rows of zᵢ's support serve as its columns."""
     width = Z.shape[1]
     for i in range(len(Z)):
         for j in range(width):
-            out[i, j] -= scale * pulls[i * width + j]
+            out[i, j] -= scale * sums[i * width + j]
         for k in range(width):
             weight, row = scale * Z[i, k], i * width + k
             if weight != 0:
@@ -82,11 +97,24 @@ def _add_gram(G: Array, pulls: Array, Z: Array, scale: float, out: Array) -> Non
                     out[i, j] += weight * G[row, j]
 
 
+@exact
+def _derivative(logistic: bool, u: float, y: float) -> float:
+    return (1 / (1 + math.exp(-u)) if logistic else u) - y
+
+
 @summing
-def add_gradients(
-    X: Array, y: Array, offsets: Indices, gram: bool, Z: Array, scale: float, residual: Array, out: Array
+def _add_gradients(
+    X: Array,
+    y: Array,
+    offsets: Indices,
+    gram: bool,
+    logistic: bool,
+    Z: Array,
+    scale: float,
+    residual: Array,
+    out: Array,
 ) -> None:
-    """Add scale·Xᵢᵀ(Xᵢzᵢ − yᵢ) to row i of `out`, and keep the `residual`. In Gram form, add scale·(Xᵢzᵢ − yᵢ)."""
+    """Add scale·Xᵢᵀrᵢ to row i of `out`, and keep the `residual` r, which is the loss's derivative in each row."""
     if gram:
         return _add_gram(X, y, Z, scale, out)
     width = Z.shape[1]
@@ -98,7 +126,8 @@ def add_gradients(
             for j in range(width):
                 z = Z[i, j]
                 a, b, c, d = a + X[row, j] * z, b + X[row + 1, j] * z, c + X[row + 2, j] * z, d + X[row + 3, j] * z
-            a, b, c, d = a - y[row], b - y[row + 1], c - y[row + 2], d - y[row + 3]
+            a, b = _derivative(logistic, a, y[row]), _derivative(logistic, b, y[row + 1])
+            c, d = _derivative(logistic, c, y[row + 2]), _derivative(logistic, d, y[row + 3])
             residual[row], residual[row + 1], residual[row + 2], residual[row + 3] = a, b, c, d
             for j in range(width):
                 out[i, j] += scale * (a * X[row, j] + b * X[row + 1, j] + c * X[row + 2, j] + d * X[row + 3, j])
@@ -106,58 +135,51 @@ def add_gradients(
             a = 0.0
             for j in range(width):
                 a += X[row, j] * Z[i, j]
-            residual[row] = a = a - y[row]
+            residual[row] = a = _derivative(logistic, a, y[row])
             for j in range(width):
                 out[i, j] += scale * a * X[row, j]
 
 
 @summing
-def _mix(W: Array, mixes: bool, stack: Array, out: Array) -> None:
-    """WΘ, or Θ if nothing `mixes`. A W of one row stands for that row repeated."""
-    if mixes:
-        np.dot(W, stack, out[: len(W)])
-    source = out if mixes else stack
-    for i in range(len(W) if mixes else 0, len(out)):
-        k = 0 if mixes else i
-        for j in range(out.shape[1]):
-            out[i, j] = source[k, j]
+def _linear(op: int, factor: float, W: Array, source: Array, out: Array) -> None:
+    """One instruction that needs no data. A W of one row stands for that row repeated."""
+    if op == SET:
+        for i in range(len(out)):
+            for j in range(out.shape[1]):
+                out[i, j] = factor * source[i, j]
+    elif op == ADD:
+        for i in range(len(out)):
+            for j in range(out.shape[1]):
+                out[i, j] += factor * source[i, j]
+    else:
+        np.dot(W, source, out[: len(W)])
+        for i in range(len(W), len(out)):
+            for j in range(out.shape[1]):
+                out[i, j] = out[0, j]
 
 
 @summing
-def _add(out: Array, other: Array, factor: float) -> None:
-    for i in range(len(out)):
-        for j in range(out.shape[1]):
-            out[i, j] += factor * other[i, j]
+def _drift(residual: Array, anchor: Array, offsets: Indices, A: Array, C: Array) -> tuple[float, float]:
+    """Split the residual into c·anchor + e. Return |c| and maxᵢ (Σₗ Aᵢₗ²‖eₗ‖²)^½, where an empty A stands for I.
 
-
-@summing
-def _drift(
-    residual: Array, anchor: Array, offsets: Indices, A: Array, mixes: bool, books: Array
-) -> tuple[float, float]:
-    """Split the residual into c·anchor + e. Return |c| and maxᵢ (Σₗ Aᵢₗ²‖eₗ‖²)^½, where A is I unless it `mixes`.
-
-    For a tracker, whose coefficients are the `books`, return their largest distance from c·anchor/m instead.
+    With coefficients C, the drift is their largest distance from c·anchor/m instead.
     """
     along = length = 0.0
     for row in range(len(anchor)):
         along += residual[row] * anchor[row]
         length += anchor[row] * anchor[row]
     multiple = along / length if length > 0 else 0.0
-    agents, tracks = len(offsets) - 1, books.size > 0
+    agents = len(offsets) - 1
     remainders = np.zeros(agents)
     for agent in range(agents):
-        if tracks:
-            for row in range(len(anchor)):
-                remainder = books[agent, row] - multiple / agents * anchor[row]
-                remainders[agent] += remainder * remainder
-        else:
-            for row in range(offsets[agent], offsets[agent + 1]):
-                remainder = residual[row] - multiple * anchor[row]
-                remainders[agent] += remainder * remainder
-    most, weighted = 0.0, mixes and not tracks
-    for i in range(len(A) if weighted else agents):
-        total = 0.0 if weighted else remainders[i]
-        for agent in range(agents if weighted else 0):
+        for row in range(C.shape[1]):
+            remainders[agent] += (C[agent, row] - multiple / agents * anchor[row]) ** 2
+        for row in range(offsets[agent], 0 if C.size else offsets[agent + 1]):
+            remainders[agent] += (residual[row] - multiple * anchor[row]) ** 2
+    most = 0.0
+    for i in range(len(A) if len(A) else agents):
+        total = 0.0 if len(A) else remainders[i]
+        for agent in range(agents if len(A) else 0):
             total += A[i, agent] * A[i, agent] * remainders[agent]
         most = most if total <= most else total
     return abs(multiple), math.sqrt(most)
@@ -171,7 +193,7 @@ def _difference(a: float, b: float) -> float:
 
 @summing
 def measure(following: Array, theta: Array, earlier: Array, target: Array, out: Array, index: int) -> None:
-    """Set row `index` of `out` to the measures of a `Stretch`."""
+    """Set row `index` of `out` to the measures of a `Batch`."""
     error = move = turn = size = 0.0
     for i in range(len(theta)):
         for j in range(len(target)):
@@ -186,69 +208,68 @@ def measure(following: Array, theta: Array, earlier: Array, target: Array, out: 
     out[index, 2], out[index, 3] = turn / agents, size / agents
 
 
-@exact
+@looping
 def advance(
-    data: tuple[Array, Array, Indices, bool, Array],
-    steps: tuple[Array, int],
-    rule: tuple[bool, bool, bool, bool, float, float],
+    data: tuple[Array, Array, Indices, bool, bool, Array],
+    code: tuple[Indices, Array, int, int, float],
+    steps: tuple[Array, int, Array],
+    penalty: tuple[bool, float, Array],
     screen: tuple[Array, float, float],
-    state: tuple[Array, Array, Array, Array, Array, Array],
+    state: tuple[Array, Array, Array, Array, Array, Array, Array],
     stacks: Array,
     measures: Array,
-) -> tuple[int, float, float, float]:
-    """Fill `stacks` with iterates of a `Rule`, and `measures` with their measures.
+) -> tuple[int, float, float]:
+    """Fill `stacks` with the iterates of a lowered program, and `measures` with their measures.
 
     Stop before an iterate that the screen does not cover; one with no anchor covers all. Return the
-    iterates made, and the multiple, the drift and the least threshold of the last one tried.
+    iterates made, and the multiple and the drift of the last one tried.
     """
-    X, y, offsets, gram, target = data
-    matrices, stride = steps
-    mix_after, mix_before, at_mixed, tracks, scale, radius = rule
+    X, y, offsets, gram, logistic, target = data
+    instructions, factors, done, carrier, scale = code
+    matrices, stride, mean = steps
+    ball, size, weights = penalty
     anchor, most_multiple, most_drift = screen
-    theta, earlier, levels, residual, scratch, books = state
-    multiple = drift = threshold = 0.0
+    theta, earlier, slots, coefficients, residual, levels, thresholds = state
+    multiple = drift = 0.0
     for index in range(len(stacks)):
-        following = stacks[index]
-        before, after = matrices[stride * index], matrices[stride * index + max(stride - 1, 0)]
-        # The slot of the new iterate is free until the projection, so it holds the point of the gradient.
-        point = (scratch[2] if tracks else following) if at_mixed else theta
-        _mix(before, mix_before, theta, point if at_mixed else scratch[0])
-        if at_mixed:
-            _mix(before, not at_mixed, scratch[3] if tracks else point, scratch[0])
-        add_gradients(X, y, offsets, gram, point, -scale, residual, scratch[0])
-        if mix_after:
-            _mix(after, mix_after, scratch[0], scratch[1])
-        if tracks:
-            _add(point, scratch[1], 1.0)
-        if books.size:
-            _mix(after, not tracks, books[0], books[1])
-            for agent in range(len(theta)):
-                for row in range(offsets[agent], offsets[agent + 1]):
-                    books[1, agent, row] += residual[row]
-            _mix(after, tracks, books[1], books[2])
-        threshold = project(point if tracks else scratch[1 if mix_after else 0], radius, levels, following)
-        if len(anchor):
-            multiple, drift = _drift(residual, anchor, offsets, after, mix_after, books[2])
-            if not (multiple < most_multiple * threshold and drift <= most_drift * threshold):
-                return index, multiple, drift, threshold
-        if tracks:
-            # What the tracker carries over changes by what the mixing did, and so do its coefficients.
-            _add(scratch[1], scratch[0], -1.0)
-            _add(scratch[3], scratch[1], 1.0)
-            _add(books[2], books[1], -1.0)
-            _add(books[0], books[2], 1.0)
+        following, turn, step, A = stacks[index], (done + index) % 2, stride * index, mean[:0]
+        for k in range(len(factors)):
+            op, a, b = instructions[turn, k, 0], instructions[turn, k, 1], instructions[turn, k, 2]
+            source = theta if a == THETA else following if a == FOLLOWING else slots[a]
+            out = following if b == FOLLOWING else slots[b]
+            if op == GRADIENT:
+                _add_gradients(X, y, offsets, gram, logistic, source, factors[k], residual, out)
+                for agent in range(len(theta) if coefficients.size else 0):
+                    for row in range(offsets[agent], offsets[agent + 1]):
+                        coefficients[b, agent, row] += factors[k] / scale * residual[row]
+            elif op == PROX:
+                prox(source, ball, size, weights, levels, thresholds, out)
+                if len(anchor):
+                    multiple, drift = _drift(residual, anchor, offsets, A, coefficients[a])
+                    least = math.inf
+                    for threshold in thresholds:
+                        least = min(least, threshold)
+                    if not (multiple < most_multiple * least and drift <= most_drift * least):
+                        return index, multiple, drift
+                if coefficients.size:
+                    _linear(SET, 0.0, mean, coefficients[THETA], coefficients[b])
+            else:
+                W = matrices[step] if op == MIX else mean
+                _linear(op, factors[k], W, source, out)
+                if coefficients.size:
+                    _linear(op, factors[k], W, coefficients[a], coefficients[b])
+                step += 1 if op == MIX and stride else 0
+                A = W if k == carrier else A
         measure(following, theta, earlier, target, measures, index)
         theta, earlier = following, theta
-    return len(stacks), multiple, drift, threshold
+    return len(stacks), multiple, drift
 
 
 @summing
-def survey(
-    X: Array, offsets: Indices, residual: Array, W: Array, mixes: bool, start: int, reach: Array, norms: Array
-) -> None:
+def survey(X: Array, offsets: Indices, residual: Array, A: Array, start: int, reach: Array, norms: Array) -> None:
     """For the columns from `start` on, set `reach` to maxᵢ |Σₗ Aᵢₗ Xₗᵀrₗ|, and their `norms` unless that is empty."""
     agents, width = len(offsets) - 1, len(reach)
-    pulls, squares = np.zeros((agents, width)), np.zeros(len(norms))
+    products, squares = np.zeros((agents, width)), np.zeros(len(norms))
     for i in range(agents):
         for first in range(offsets[i], offsets[i + 1], 4):
             # Four streams at a time keep the memory busy. Past an agent's end, a row repeats with weight 0.
@@ -261,20 +282,20 @@ def survey(
                 has_q, has_r, has_s = 1.0 * (rows > 1), 1.0 * (rows > 2), 1.0 * (rows > 3)
                 for j in range(width):
                     e, f, g, h = p[j], has_q * q[j], has_r * r[j], has_s * s[j]
-                    pulls[i, j] += a * e + b * f + c * g + d * h
+                    products[i, j] += a * e + b * f + c * g + d * h
                     squares[j] += e * e + f * f + g * g + h * h
             else:
                 for j in range(width):
-                    pulls[i, j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
-    if mixes:
-        mixed = np.empty((len(W), width))
-        np.dot(W, pulls, mixed)
-        pulls = mixed
+                    products[i, j] += a * p[j] + b * q[j] + c * r[j] + d * s[j]
+    if len(A):
+        mixed = np.empty((len(A), width))
+        np.dot(A, products, mixed)
+        products = mixed
     for j in range(width):
         reach[j] = 0.0
-    for i in range(len(pulls)):
+    for i in range(len(products)):
         for j in range(width):
-            reach[j] = max(reach[j], abs(pulls[i, j]))
+            reach[j] = max(reach[j], abs(products[i, j]))
     for j in range(len(norms)):
         norms[j] = math.sqrt(squares[j])
 
@@ -293,11 +314,8 @@ def doubtful(reach: Array, norms: Array, multiple: float, drift: float, found: I
 
 
 @exact
-def used(theta: Array, earlier: Array) -> NDArray[np.bool_]:
-    """Mark the first column, and those in which either stack is not zero."""
-    marks = np.zeros(theta.shape[1], np.bool_)
-    marks[0] = True
-    for i in range(len(theta)):
+def mark_used(stack: Array, marks: NDArray[np.bool_]) -> None:
+    """Mark the columns in which `stack` is not zero."""
+    for i in range(len(stack)):
         for j in range(len(marks)):
-            marks[j] |= (theta[i, j] != 0) | (earlier[i, j] != 0)
-    return marks
+            marks[j] |= stack[i, j] != 0

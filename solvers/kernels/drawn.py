@@ -1,9 +1,9 @@
 """Screening where the mixing steps differ much, so that each is bounded once it has been drawn.
 
-Where Θ is zero in column j, agent i projects uᵢⱼ = −(αm/N) Σₗ Aᵢₗ xₗⱼᵀrₗ. Agent l's last pass over its rows took xₗⱼᵀaₗ
+Where Θ is zero in column j, agent i projects uᵢⱼ = s Σₗ Aᵢₗ xₗⱼᵀrₗ. Agent l's last pass over its rows took xₗⱼᵀaₗ
 for a unit anchor aₗ. With rₗ = cₗaₗ + eₗ,
 
-    |uᵢⱼ| ≤ (αm/N)(|Σₗ Aᵢₗ cₗ xₗⱼᵀaₗ| + Σₗ |Aᵢₗ|‖eₗ‖‖xₗⱼ‖).
+    |uᵢⱼ| ≤ |s|(|Σₗ Aᵢₗ cₗ xₗⱼᵀaₗ| + Σₗ |Aᵢₗ|‖eₗ‖‖xₗⱼ‖).
 
 That takes m² products for a column in place of N. The few columns whose bound reaches an agent's threshold are read.
 Costs are counted in columns, and never decide what an iterate is.
@@ -14,10 +14,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from solvers.kernels.batch import Batch
 from solvers.kernels.compiler import summing
 from solvers.kernels.design import Design
-from solvers.kernels.stretch import Stretch
-from solvers.kernels.working import Working
+from solvers.kernels.working import WorkingSet
 from solvers.problem import Array
 from solvers.problem.covariance import Indices
 from solvers.problem.products import GATHER
@@ -36,18 +36,18 @@ _NEAR = 0.9
 
 
 @summing
-def _scores(pulls: Singles, norms: Singles, along: Singles, across: Singles, out: Singles) -> None:
-    """Set `out` to the largest entry in each column of |along·pulls| + across·norms."""
+def _scores(products: Singles, norms: Singles, along: Singles, across: Singles, out: Singles) -> None:
+    """Set `out` to the largest entry in each column of |along·products| + across·norms."""
     centre, spread = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
     for start in range(0, len(out), _BLOCK):
         best = out[start : start + _BLOCK]
         best[:] = 0
         for i in range(len(along)):
             centre[:], spread[:] = 0, 0
-            for k in range(len(pulls)):
-                a, b, pull, norm = along[i, k], across[i, k], pulls[k, start:], norms[k, start:]
+            for k in range(len(products)):
+                a, b, product, norm = along[i, k], across[i, k], products[k, start:], norms[k, start:]
                 for j in range(len(best) if b else 0):
-                    centre[j] += a * pull[j]
+                    centre[j] += a * product[j]
                     spread[j] += b * norm[j]
             for j in range(len(best)):
                 best[j] = max(best[j], abs(centre[j]) + spread[j])
@@ -61,7 +61,7 @@ class _Anchors:
         self._rows = [slice(start, start + size) for start, size in zip(self._starts, self._sizes, strict=True)]
         norms = np.sqrt([np.einsum("ij,ij->j", self._X[rows], self._X[rows]) for rows in self._rows])
         self._unit = float(norms.max()) or 1.0
-        self._norms, self._pulls = (norms / self._unit).astype(np.float32), np.zeros(norms.shape, np.float32)
+        self._norms, self._products = (norms / self._unit).astype(np.float32), np.zeros(norms.shape, np.float32)
         self._anchor = np.zeros(len(design.y))
 
     def split(self, residual: Array) -> tuple[Array, Array]:
@@ -74,37 +74,37 @@ class _Anchors:
         for agent in agents:
             rows = self._rows[agent]
             self._anchor[rows] = anchor = residual[rows] / (np.linalg.norm(residual[rows]) or 1.0)
-            self._pulls[agent] = (anchor / self._unit) @ self._X[rows]
+            self._products[agent] = (anchor / self._unit) @ self._X[rows]
 
     def bounds(self, weights: Array, residual: Array) -> Singles:
         """For each column, at least the largest entry of |`weights`·(xₗⱼᵀrₗ)ₗ|, wherever that reaches 1."""
         along, across = self.split(residual)
         across = np.abs(weights) * (self._unit * (across + (len(along) + 8) * 2.0**-22 * (np.abs(along) + across)))
-        out = np.empty(len(self._pulls[0]), np.float32)
+        out = np.empty(len(self._products[0]), np.float32)
         if across.max() < 1e20:
-            _scores(self._pulls, self._norms, np.float32(self._unit * along * weights), np.float32(across), out)
+            _scores(self._products, self._norms, np.float32(self._unit * along * weights), np.float32(across), out)
         else:
             out[:] = np.inf
         return out
 
     def values(self, weights: Array, residual: Array, columns: Indices) -> Array:
         """That largest entry itself."""
-        pulls = np.add.reduceat(self._X.take(columns, axis=1) * residual[:, None], self._starts)
-        return np.asarray(np.abs(weights @ pulls).max(axis=0))
+        products = np.add.reduceat(self._X.take(columns, axis=1) * residual[:, None], self._starts)
+        return np.asarray(np.abs(weights @ products).max(axis=0))
 
 
-def suits(working: Working) -> bool:
+def suits(working: WorkingSet) -> bool:
     """Whether a run is one for this module."""
-    rule, steps = working.rule, working.steps
-    steps.ahead(working.left)
-    return rule.a_mixes and not rule.tracks and steps.blend > LEAST_BLEND and working.design.X.size >= LEAST_ENTRIES
+    working.steps.ahead(working.left)
+    mixes = working.sparsity.mix is not None and working.steps.blend > LEAST_BLEND
+    return mixes and not len(working.penalty.weights) and working.design.X.size >= LEAST_ENTRIES
 
 
-def run(working: Working, most: int, allowance: float) -> Iterator[Stretch]:
+def run(working: WorkingSet, most: int, allowance: float) -> Iterator[Batch]:
     """Iterate on at most `most` columns, until that has lately cost `allowance` more than reading all would."""
     iteration, credit = _Iteration(working, most), allowance
     while working.left and credit > 0 and (following := iteration.following()) is not None:
-        yield working.accept(following)
+        yield working.accept(*following)
         if working.done % 16 == 0 and working.width > 4 * len(used := working.used()) + 256:
             working.select(used)
         credit, iteration.cost = min(credit + working.dim - iteration.cost, allowance), 0.0
@@ -113,23 +113,22 @@ def run(working: Working, most: int, allowance: float) -> Iterator[Stretch]:
 class _Iteration:
     """Makes the next iterate, with the columns that it needs."""
 
-    def __init__(self, working: Working, most: int) -> None:
+    def __init__(self, working: WorkingSet, most: int) -> None:
         self._working, self._anchors, self._most = working, _Anchors(working.design), most
         self._scoring = 1e-10 * len(working.theta) ** 2 / working.column_seconds
         self._waste = self.cost = 0.0
 
-    def following(self) -> Array | None:
-        """The iterate on the working columns, or None if it needs too many."""
+    def following(self) -> tuple[Array, Array] | None:
+        """The iterate on the working columns and its measures, or None if it needs too many."""
         working, anchors, dim = self._working, self._anchors, self._working.dim
-        matrices, residual = working.steps.ahead(working.left), working.residual
-        before, after = matrices[0], matrices[working.steps.stride - 1]
-        following, thresholds = self._attempt(before, after)
+        after = working.steps.ahead(working.left)[working.sparsity.mix]
+        following, residual, thresholds = self._attempt(), working.residual, working.thresholds
         stale = np.ones(len(after), bool)
-        while np.isfinite(following).all():
+        while np.isfinite(following[0]).all():
             # Without a threshold every column is in doubt, and the bounds only rank them.
             binds = thresholds.min() > 0
-            unit = thresholds[:, None] if binds else working.rule.radius
-            weights, held = working.rule.scale * after / unit, working.columns
+            unit = thresholds[:, None] if binds else working.penalty.size
+            weights, held = working.sparsity.scale * after / unit, working.columns
             assert held is not None
             bounds = anchors.bounds(weights, residual)
             bounds[held] = 0
@@ -156,11 +155,11 @@ class _Iteration:
             if not len(held) < len(columns) <= self._most:
                 break
             self.cost += GATHER * working.select(columns)
-            following, thresholds = self._attempt(before, after)
+            following = self._attempt()
             if exact:  # More columns only raise the thresholds.
                 return following
         return None
 
-    def _attempt(self, before: Array, after: Array) -> tuple[Array, Array]:
+    def _attempt(self) -> tuple[Array, Array]:
         self.cost += self._working.width
-        return self._working.attempt(before, after)
+        return self._working.attempt()[:2]

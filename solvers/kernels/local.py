@@ -18,9 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvers.kernels import compiled
-from solvers.kernels.compiler import summing
-from solvers.kernels.stretch import Stretch
-from solvers.kernels.working import Rule, Working
+from solvers.kernels.batch import Batch
+from solvers.kernels.compiler import frozen, summing
+from solvers.kernels.working import WorkingSet
+from solvers.methods import Scheme
 from solvers.problem import Array
 from solvers.problem.covariance import Indices
 
@@ -39,8 +40,8 @@ _UNIT = 2**15 - 1
 
 
 @summing
-def _cosines(X: Array, pulls: Array, norms: Array, out: NDArray[np.int16]) -> None:
-    """Set `out` from the `pulls` xⱼᵀaₖ. If the `norms` are not known, which a negative first one says, set them too."""
+def _cosines(X: Array, products: Array, norms: Array, out: NDArray[np.int16]) -> None:
+    """Set `out` from the `products` xⱼᵀaₖ. Set the `norms` too if the first is negative, which means unknown."""
     if norms[0] < 0:
         for j in range(len(norms)):
             norms[j] = 0.0
@@ -49,9 +50,9 @@ def _cosines(X: Array, pulls: Array, norms: Array, out: NDArray[np.int16]) -> No
                 norms[j] += X[row, j] * X[row, j]
         for j in range(len(norms)):
             norms[j] = np.sqrt(norms[j])
-    for k in range(len(pulls)):
+    for k in range(len(products)):
         for j in range(len(norms)):
-            out[k, j] = np.int32(pulls[k, j] * _UNIT / norms[j]) if norms[j] > 0 else 0
+            out[k, j] = np.int32(products[k, j] * _UNIT / norms[j]) if norms[j] > 0 else 0
 
 
 @summing
@@ -61,14 +62,15 @@ def _doubts(
     """Mark the columns whose bound is not known to be below `level`."""
     c0, c1, c2, c3 = c[0], c[1], c[2], c[3]
     for j in range(len(norms)):
-        pull = c0 * cosines[0, j] + c1 * cosines[1, j] + c2 * cosines[2, j] + c3 * cosines[3, j]
-        out[j] = not abs(mixed[j] - norms[j] * pull) + slack * norms[j] < level
+        cosine = c0 * cosines[0, j] + c1 * cosines[1, j] + c2 * cosines[2, j] + c3 * cosines[3, j]
+        out[j] = not abs(mixed[j] - norms[j] * cosine) + slack * norms[j] < level
 
 
 @summing
-def _read(copy: Array, slots: Indices, pull: Array, level: float, point: Array, sums: Array) -> None:
-    """Take xⱼᵀ·`pull` from each uⱼ in `point`. Over |uⱼ| > level, sum xⱼ(uⱼ − level·sign uⱼ) and xⱼ·sign uⱼ.
+def _read(copy: Array, slots: Indices, scaled: Array, level: float, point: Array, sums: Array) -> None:
+    """Take xⱼᵀ times the `scaled` residual from each uⱼ in `point`.
 
+    Over |uⱼ| > level, sum xⱼ(uⱼ − level·sign uⱼ) and xⱼ·sign uⱼ.
     The next residual follows from these sums and the threshold, so each column is read once.
     """
     last = len(slots) - 1
@@ -76,8 +78,8 @@ def _read(copy: Array, slots: Indices, pull: Array, level: float, point: Array, 
         # Past the end a column repeats, with weight 0.
         p, q, r, s = slots[k], slots[min(k + 1, last)], slots[min(k + 2, last)], slots[min(k + 3, last)]
         a = b = c = d = 0.0
-        for i in range(len(pull)):
-            z = pull[i]
+        for i in range(len(scaled)):
+            z = scaled[i]
             a, b, c, d = a + copy[p, i] * z, b + copy[q, i] * z, c + copy[r, i] * z, d + copy[s, i] * z
         a, b = point[k] - a, point[k + 1] - b if k + 1 <= last else 0.0
         c, d = point[k + 2] - c if k + 2 <= last else 0.0, point[k + 3] - d if k + 3 <= last else 0.0
@@ -85,7 +87,7 @@ def _read(copy: Array, slots: Indices, pull: Array, level: float, point: Array, 
         e, f = 1.0 * (a > level) - (a < -level), 1.0 * (b > level) - (b < -level)
         g, h = 1.0 * (c > level) - (c < -level), 1.0 * (d > level) - (d < -level)
         a, b, c, d = e * (abs(a) - level), f * (abs(b) - level), g * (abs(c) - level), h * (abs(d) - level)
-        for i in range(len(pull)):
+        for i in range(len(scaled)):
             w, x, y, z = copy[p, i], copy[q, i], copy[r, i], copy[s, i]
             sums[0, i] += a * w + b * x + c * y + d * z
             sums[1, i] += e * w + f * x + g * y + h * z
@@ -94,14 +96,14 @@ def _read(copy: Array, slots: Indices, pull: Array, level: float, point: Array, 
 class _Agent:
     """One agent's residual, its copy of the columns that it has needed, and what it knows of all of them."""
 
-    def __init__(self, X: Array, y: Array, theta: Array, room: int, rule: Rule) -> None:
-        self._X, self._y, self._scale, self._radius = X, y, rule.scale, rule.radius
+    def __init__(self, X: Array, y: Array, theta: Array, room: int, working: WorkingSet) -> None:
+        self._X, self._y, self._scale, self._penalty = X, y, -working.sparsity.scale, working.penalty
         self._copy, self._count, self._slots = np.empty((room, len(y))), 0, np.full(len(theta), -1)
         self._norms, self._cosines = np.full(len(theta), -1.0), np.zeros((_ANCHORS, len(theta)), np.int16)
         self._anchors, self._marks = np.zeros((_ANCHORS, len(y))), np.empty(len(theta), bool)
         self._residuals = deque([X @ theta - y], maxlen=_ANCHORS)
         self._thresholds: deque[float] = deque(maxlen=4)
-        self._depth, self._waste = np.array([rule.radius]), math.inf
+        self._depth, self._waste = np.array([working.penalty.size]), math.inf
         self.cost = 0.0
 
     def step(self, mixed: Array, out: Array) -> bool:
@@ -115,8 +117,7 @@ class _Agent:
             if len(slots):
                 point, sums = mixed.take(columns), np.zeros((2, len(residual)))
                 _read(self._copy, slots, self._scale * residual, level, point, sums)
-                following = np.empty((1, len(point)))
-                threshold = compiled.project(point[None], self._radius, self._depth, following)
+                following, threshold = self._prox(point)
                 self.cost += 3 * len(slots)
                 if threshold >= level:
                     break
@@ -128,8 +129,8 @@ class _Agent:
                 self._waste = math.inf
         else:
             return False
-        out[columns] = following[0]
-        zeros = np.flatnonzero(following[0] == 0)
+        out[columns] = following
+        zeros = np.flatnonzero(following == 0)
         # The sums took in the columns between the level and the threshold too.
         extra = zeros[np.abs(point[zeros]) > level]
         excess = (point[extra] - np.copysign(threshold, point[extra])) @ self._copy[slots[extra]]
@@ -172,20 +173,29 @@ class _Agent:
         """Read all of the agent's rows, for new anchors. Return a level just under this iteration's threshold."""
         anchors = np.linalg.qr(np.array(self._residuals).T)[0].T
         self._anchors[: len(anchors)] = anchors
-        pulls = self._anchors @ self._X
-        _cosines(self._X, pulls, self._norms, self._cosines)
+        products = self._anchors @ self._X
+        _cosines(self._X, products, self._norms, self._cosines)
         self._waste, self.cost = 0.0, self.cost + _PASS * len(mixed)
-        point = (mixed - self._scale * (self._anchors @ self._residuals[-1]) @ pulls)[None]
-        return 0.999 * float(compiled.project(point, self._radius, self._depth, np.empty(point.shape)))
+        return 0.999 * self._prox(mixed - self._scale * (self._anchors @ self._residuals[-1]) @ products)[1]
+
+    def _prox(self, point: Array) -> tuple[Array, float]:
+        out, threshold = np.empty((1, len(point))), np.empty(1)
+        compiled.prox(point[None], *self._penalty[:2], frozen(self._penalty.weights), self._depth, threshold, out)
+        return out[0], float(threshold[0])
 
 
-def run(working: Working, few: int) -> Generator[Stretch, None, bool]:
+def suits(working: WorkingSet) -> bool:
+    """Whether a run is one for this module, whose residuals follow from sums only under the squared loss."""
+    X, _, offsets, _, logistic = working.design
+    large = X.size >= (len(offsets) - 1) * LEAST_ENTRIES and np.diff(offsets).min() >= _LEAST_ROWS
+    return large and working.scheme is Scheme.CTA and not (logistic or len(working.penalty.weights))
+
+
+def run(working: WorkingSet, few: int) -> Generator[Batch, None, bool]:
     """Iterate while that pays, from a state that holds every column. Return whether only `few` are then in use."""
-    X, y, offsets, _ = working.design
-    agents, dim, rule = len(offsets) - 1, working.dim, working.rule
+    X, y, offsets, *_ = working.design
+    agents, dim = len(offsets) - 1, working.dim
     room = int(min(_SHARE * dim, _COPY_ENTRIES / len(X)))
-    if X.size < agents * LEAST_ENTRIES or np.diff(offsets).min() < _LEAST_ROWS:
-        return False
     # Scattered columns cost a few times as much as a stream of them, so a fuller iterate gains nothing.
     if 2 * np.count_nonzero(working.theta, axis=1).max() > room:
         return False
@@ -198,12 +208,12 @@ def run(working: Working, few: int) -> Generator[Stretch, None, bool]:
         for i in range(agents):
             if i == len(team):
                 rows = slice(offsets[i], offsets[i + 1])
-                team.append(_Agent(X[rows], y[rows], working.theta[i], room, rule))
+                team.append(_Agent(X[rows], y[rows], working.theta[i], room, working))
             if not team[i].step(mixed[i], following[i]):
                 return False
             credit, team[i].cost = credit - team[i].cost / agents, 0.0
         credit = min(credit + 0.8 * dim, allowance)
-        yield working.accept(following)
+        yield working.accept(following[None])
         if working.done % 32 == 0 and len(working.used()) <= few:
             return True
     return False

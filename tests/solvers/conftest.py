@@ -4,17 +4,18 @@ import numpy as np
 import pytest
 
 from solvers import solve
-from solvers.kernels import fused, paths, working
+from solvers.kernels import paths, screening, working
 from solvers.run import iterates
 
 
 @pytest.fixture
 def accepted(monkeypatch):
     """The iterations that such a path made. Small runs are tuned too."""
-    made, accept = [], working.Working.accept
+    made, accept, advance = [], working.WorkingSet.accept, working.WorkingSet.advance
     monkeypatch.setattr(paths, "_WORTH_SECONDS", 0)
-    monkeypatch.setattr(fused, "_REFIT_SECONDS", 0)
-    monkeypatch.setattr(working.Working, "accept", lambda *given: made.append(given[0].done) or accept(*given))
+    monkeypatch.setattr(screening, "_REFIT_SECONDS", 0)
+    monkeypatch.setattr(working.WorkingSet, "accept", lambda *given: made.append(given[0].done) or accept(*given))
+    monkeypatch.setattr(working.WorkingSet, "advance", lambda *given: (advance(*given), made.pop())[0])
     return made
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from checks import load_problem
 from solvers import Method, Network, Problem, solve
-from solvers.kernels import fused, paths, steps, working
+from solvers.kernels import paths, screening, working
 from solvers.problem.graphs import gossip_weights, named_graph
 from solvers.run import iterates
 
@@ -17,9 +17,9 @@ NAMES = ["dgd2", "cta", "atc", "tracking"]
 @pytest.fixture
 def tuned(monkeypatch):
     monkeypatch.setattr(paths, "_WORTH_SECONDS", 0)
-    monkeypatch.setattr(fused, "_REFIT_SECONDS", 0)
-    monkeypatch.setattr(fused, "GATHER", 1)
-    monkeypatch.setattr(steps, "_BLOCK_ITERATIONS", 7)
+    monkeypatch.setattr(screening, "_REFIT_SECONDS", 0)
+    monkeypatch.setattr(screening, "GATHER", 1)
+    monkeypatch.setattr(working, "_DRAWN_ITERATIONS", 7)
 
 
 def network(kind, agents):
@@ -70,17 +70,17 @@ def wide():
 @pytest.mark.parametrize(("kind", "rounds"), [("lossy", 40), ("periodic", 3), ("directed", 4)])
 def test_the_screened_loop_equals_a_naive_one(wide, kind, rounds, method, tuned, monkeypatch):
     problem, widths = replace(wide, network=network(kind, 4).with_rounds(rounds)), []
-    advance = working.Working.advance
-    monkeypatch.setattr(working.Working, "advance", lambda *given: widths.append(given[0].width) or advance(*given))
+    advance = working.WorkingSet.advance
+    monkeypatch.setattr(working.WorkingSet, "advance", lambda *given: widths.append(given[0].width) or advance(*given))
     assert apart(problem, method, 0.01 if method == "cta" else 0.2, 60) < 1e-12
     assert method == "cta" or widths[-1] < wide.dim / 2  # The iterates of DGD-CTA are too dense for that.
 
 
 def test_the_comparison_catches_a_screen_that_ignores_the_change(wide, tuned, monkeypatch):
-    problem, ahead = replace(wide, network=network("lossy", 4).with_rounds(8)), steps.Steps.ahead
+    problem, ahead = replace(wide, network=network("lossy", 4).with_rounds(8)), working.Steps.ahead
     assert apart(problem, "dgd2", 0.1, 60) < 1e-12
     monkeypatch.setattr(
-        steps.Steps, "ahead", lambda self, left: (ahead(self, left), vars(self).update(corners=self.mean))[0]
+        working.Steps, "ahead", lambda self, left: (ahead(self, left), vars(self).update(corners=self.mean))[0]
     )
     assert apart(problem, "dgd2", 0.1, 60) > 1e-6
 

@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 from bounds.estimation.hessian import global_hessian, local_hessians
 from checks import load_problem
 from solvers import InputError, L1Ball, Problem, methods, solve
-from solvers.kernels import compiled, compiler, fused, paths, screening, threads, working
-from solvers.kernels.design import frozen
-from solvers.kernels.gram import normal_equations
+from solvers.kernels import compiled, compiler, paths, screening, working
+from solvers.kernels.compiler import frozen
+from solvers.kernels.design import normal_equations
 from solvers.problem.graphs import gossip_weights, named_graph
 from solvers.problem.products import images
 from solvers.run import iterates
@@ -28,8 +28,8 @@ ROOT = Path(__file__).parents[2]
 def _small_runs_are_tuned_too():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(paths, "_WORTH_SECONDS", 0)
-        patch.setattr(fused, "_REFIT_SECONDS", 0)
-        patch.setattr(fused, "GATHER", 1)
+        patch.setattr(screening, "_REFIT_SECONDS", 0)
+        patch.setattr(screening, "GATHER", 1)
         yield
 
 
@@ -98,15 +98,15 @@ def wide():
 
 def test_a_sparse_run_reads_little_and_computes_every_iteration(wide, monkeypatch):
     read, made = [], []
-    advance, renew = working.Working.advance, screening.Survey.renew
+    advance, renew = working.WorkingSet.advance, screening.Survey.renew
 
     def counted(self, *arguments):
-        stretch, demand = advance(self, *arguments)
-        made.append(len(stretch.stacks))
+        batch, demand = advance(self, *arguments)
+        made.append(len(batch.stacks))
         read.append((made[-1] + 1) * self.width)
-        return stretch, demand
+        return batch, demand
 
-    monkeypatch.setattr(working.Working, "advance", counted)
+    monkeypatch.setattr(working.WorkingSet, "advance", counted)
     monkeypatch.setattr(screening.Survey, "renew", lambda *arguments: (read.append(wide.dim), renew(*arguments)))
     assert solve(wide, step=0.5, iterations=400).status == "converged"
     assert sum(made) == 400
@@ -147,7 +147,7 @@ def test_a_run_without_a_count_stops_where_the_written_one_does(instance, method
 @given(st.lists(st.sampled_from([0, 1, -1, 0.5, 1e-300, 1e18, -1e18]) | st.floats(-9, 9), min_size=1), st.floats(0, 9))
 def test_the_projection_matches_the_sort_from_any_start(entries, level):
     stack, out = np.array([entries], dtype=float), np.empty((1, len(entries)))
-    compiled.project(stack, 2.0, np.array([level]), out)
+    compiled.prox(stack, True, 2.0, frozen(np.empty(0)), np.array([level]), np.empty(1), out)
     np.testing.assert_allclose(out, L1Ball(2.0).project_rows(stack), atol=1e-14)
 
 
@@ -163,7 +163,7 @@ def test_a_trace_that_cannot_fit_is_refused(wide):
 
 def test_another_update_runs_as_it_is_written(wide, monkeypatch):
     def uphill(ops, theta, step):
-        return methods.METHODS["dgd2"].update(ops, theta, -step)
+        return methods.Scheme.DGD2.program(ops, theta, -step)
 
     monkeypatch.setitem(methods.METHODS, "dgd2", methods.Method("broken", uphill, 2))
     assert solve(wide, step=0.5, iterations=20).error[-1] > 1
@@ -188,14 +188,14 @@ def test_kernels_compile_where_no_cache_can_be_written():
 def test_the_normal_equations_are_exact_on_integers(rows, dim):
     data = np.random.default_rng(0).integers(-99, 99, (rows, dim + 1))
     X, y = data[:, :-1], data[:, -1]
-    gram, pull = normal_equations(frozen(X.astype(float)), frozen(y.astype(float)))
+    gram, sums = normal_equations(frozen(X.astype(float)), frozen(y.astype(float)))
     assert np.array_equal(gram, X.T @ X)
-    assert np.array_equal(pull, X.T @ y)
+    assert np.array_equal(sums, X.T @ y)
 
 
 def test_a_second_thread_changes_no_bit(monkeypatch):
     problem = load_problem(dim=30_000, agents=3, samples=30, sparsity=1, rounds=8)
-    monkeypatch.setattr(threads, "_SHARED_ENTRIES", 0)
+    monkeypatch.setattr(compiler, "_SHARED_ENTRIES", 0)
     runs = []
     for count in 1, 2:
         with threadpool_limits(count):

@@ -7,7 +7,7 @@ import pytest
 
 from checks import load_problem
 from solvers import Problem
-from solvers.kernels import fused, local
+from solvers.kernels import local, screening
 from solvers.run import iterates
 
 
@@ -39,7 +39,7 @@ def worst_step(problem, step):
 @pytest.mark.parametrize("columns", ["independent", "tied", "scaled"])
 @pytest.mark.parametrize(("step", "loss"), [(0.01, 0), (0.03, 0.3), (0.1, 0)])
 def test_no_iterate_changes(columns, step, loss, accepted, monkeypatch):
-    monkeypatch.setattr(fused, "_COPY_ENTRIES", 0)
+    monkeypatch.setattr(screening, "_COPY_ENTRIES", 0)
     for seed in range(2):
         assert worst_step(problem_with(columns, seed, loss), step) < 1e-14
     assert len(accepted) > 60
@@ -47,13 +47,13 @@ def test_no_iterate_changes(columns, step, loss, accepted, monkeypatch):
 
 def test_the_comparison_catches_a_bound_that_trusts_its_anchors(monkeypatch):
     doubts = local._doubts
-    monkeypatch.setattr(fused, "_COPY_ENTRIES", 0)
+    monkeypatch.setattr(screening, "_COPY_ENTRIES", 0)
     monkeypatch.setattr(local, "_doubts", lambda *given: doubts(*given[:4], 0.0, *given[5:]))
     assert worst_step(problem_with("independent", 0), 0.1) > 1e-6
 
 
 def test_the_measures_are_those_of_the_iterates(assert_measures, monkeypatch):
-    monkeypatch.setattr(fused, "_COPY_ENTRIES", 0)
+    monkeypatch.setattr(screening, "_COPY_ENTRIES", 0)
     assert_measures(problem_with("independent", 0), "cta", 0.03)
 
 

@@ -13,7 +13,7 @@ _BLOCK_ENTRIES = 2**14
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch:
+class Batch:
     """c consecutive iterates that are zero outside k `columns`, or that have every column if it is None."""
 
     stacks: Array
@@ -36,8 +36,13 @@ def widened(stack: Array, columns: Indices | None, dim: int) -> Array:
     return whole
 
 
-def measured(stacks: Iterator[Array], theta: Array, target: Array) -> Iterator[Stretch]:
-    """The iterates that follow `theta`, one to a stretch, with errors from `target`."""
+def column_seconds(rows: int, agents: int) -> float:
+    """About what one column adds to an iteration of the compiled loop."""
+    return 1e-9 * (0.25 * rows + 0.05 * agents**2 + 2 * agents)
+
+
+def measured(stacks: Iterator[Array], theta: Array, target: Array) -> Iterator[Batch]:
+    """The iterates that follow `theta`, one to a batch, with errors from `target`."""
     agents, dim = theta.shape
     height = max(_BLOCK_ENTRIES // dim, 1)
     blocks = [
@@ -56,4 +61,4 @@ def measured(stacks: Iterator[Array], theta: Array, target: Array) -> Iterator[S
             turn += 0.0 if earlier is None else float(np.vdot(move, earlier))
             size += float(np.vdot(new, new))
         theta = following
-        yield Stretch(theta[None], [[error / agents], [moved / agents], [turn / agents], [size / agents]])
+        yield Batch(theta[None], [[error / agents], [moved / agents], [turn / agents], [size / agents]])
