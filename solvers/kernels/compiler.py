@@ -37,7 +37,7 @@ class _Cache(FunctionCache):
 def _kernel(fastmath: bool | set[str], allocates: bool = True) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         options: Any = {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "no_cfunc_wrapper": True}
-        kernel = njit(**options, _nrt=allocates)(function)
+        kernel = njit(**(options | {"_nrt": allocates}))(function)
         # This is what `cache=True` does. It raises where no folder can be written, and each process then compiles.
         with suppress(RuntimeError):
             kernel._cache = _Cache(function)
