@@ -174,15 +174,15 @@ TAMPERINGS = {
     "β": lambda cone: scaled(cone, "beta", 0.999),
     "the floor": lambda cone: scaled(cone, "floor", 0.999),
     "the limit_floor": lambda cone: scaled(cone, "limit_floor", 0.999),
-    "the rate": lambda cone: scaled(cone, "rate", 0.999),
+    "its rate": lambda cone: scaled(cone, "rate", 0.999),
     "by the blocks": lambda cone: scaled(cone["certificate"]["thresholds"], "pair", 0.9),
     "at most this, by": lambda cone: scaled(cone["certificate"], "weights", -1),
-    "the envelope": lambda cone: scaled(cone, "envelope", 0.999),
+    "its envelope": lambda cone: scaled(cone, "envelope", 0.999),
     "at least this, by": lambda cone: cone.update(witness=None),
-    "the premise contraction": lambda cone: cone["premises"][2].update(status="refuted"),
-    "nothing follows": lambda cone: cone.update(q=None, verdict="not-applicable", limit_floor=0.0),
+    "premise.contraction": lambda cone: cone["premises"][2].update(status="refuted"),
+    "its limit_floor": lambda cone: cone.update(q=None, verdict="not-applicable", limit_floor=0.0),
     "cone: q is at most": lambda cone: cone["certificate"].update(bound=0.0),
-    "the verdict": lambda cone: cone.update(verdict="violated"),
+    "its verdict": lambda cone: cone.update(verdict="violated"),
 }
 
 
@@ -206,7 +206,7 @@ def test_a_bound_does_not_carry_over_to_another_method_or_radius(instance):
     assert "cone: q is at most" in failing(record, problem)
     record = check(inside, step=0.5, iterations=1).record
     record["bounds"]["cone"] = cone | {"verdict": "not-applicable"}
-    assert "cone: the premise radius" in failing(record, inside)
+    assert "premise.radius" in failing(record, inside)
 
 
 def test_rounding_cannot_carry_q_across_1(instance):

@@ -199,7 +199,7 @@ def scale(*keys, by):
         (scale("bounds", "limit", "envelope", 30, by=0.9), "the envelope is no lower"),
         (scale("bounds", "limit", "iterations", "0.01", by=0.9), "the share 0.01"),
         (scale("limit", "worst_agent", by=0.99), "worst_agent"),
-        (lambda record: record["limit"]["observed_iterations"].update({"0.01": 3}), "when the run reaches"),
+        (lambda record: record["limit"]["observed_iterations"].update({"0.01": 3}), "observed_iterations"),
     ],
 )
 def test_verify_finds_what_was_changed(stored, change, claim):
