@@ -20,6 +20,13 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SLOW = tuple(Path(__file__).with_name("slow.txt").read_text(encoding="utf-8").splitlines()[1:])
 
 
+def pytest_configure(config):
+    """A costly property takes the profile "few": ten examples where the slow tests are left out, and else the usual."""
+    usual = settings.get_profile(config.getoption("hypothesis_profile") or "quick")
+    short = config.getoption("markexpr") == "not slow" and not config.getoption("hypothesis_profile")
+    settings.register_profile("few", usual, max_examples=10 if short else usual.max_examples)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st, target
+from hypothesis import given, settings, strategies as st, target
 
 import checks
 from bounds.formula import evaluate
@@ -60,6 +60,7 @@ def test_facts_about_each_norm(norm, data):
 
 
 @pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
+@settings.get_profile("few")
 @given(data=st.data())
 def test_the_verdict_on_the_same_cases_is_never_violated(theorem, data):
     """Here the constants are measured and the run is the solver's, as they are for a user."""

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from hypothesis import event, example, given, strategies as st
+from hypothesis import event, example, given, settings as hypothesis_settings, strategies as st
 from hypothesis.extra.numpy import arrays
 
 import reports
@@ -20,6 +20,7 @@ from checks import load_problem
 from solvers import InputError
 
 one_of = st.sampled_from
+FEW = hypothesis_settings.get_profile("few")
 COMMANDS = one_of(["theorem2", "theorem3", "theorem2", "theorem3", "compare", "lemmas", "plan"])
 SCALES = one_of([1.0, 1.0, 1.0, 1e-4, 1e4, 1e-12, 1e12, 1e-29, 1e29, 1e-200, 1e200])
 SIZES = one_of([1e-300, 1e-30, 1e-9, 0.01, 0.3, 1, 50, 1e9, 1e30, 1e100, 1e300])
@@ -93,6 +94,7 @@ def ends_well(name, settings, causes):
     assert reports.document(json.loads(result.stdout, parse_constant=pytest.fail)).headline
 
 
+@FEW
 @given(COMMANDS, SYNTHETIC)
 def test_settings(name, settings):
     causes = {
@@ -120,6 +122,7 @@ def test_a_step_that_would_overflow_a_bound_is_refused(name, refusal):
     assert re.search(r"step.*1e\+300.*limit", refusal(name, "--step=1e300", "--iterations=1"))
 
 
+@FEW
 @given(COMMANDS, st.integers(1, 3), st.integers(1, 6), one_of([1, 2, 4]), st.data())
 def test_instances(name, agents, rows, dim, data):
     draw = data.draw
@@ -144,6 +147,7 @@ def test_instances(name, agents, rows, dim, data):
         ends_well(name, settings | {"instance": Path(folder, "case.npz")}, causes)
 
 
+@FEW
 @given(COMMANDS, st.integers(2, 9), one_of([1, 2, 4]), st.data())
 def test_data_files(name, rows, dim, data):
     draw = data.draw

@@ -88,3 +88,9 @@ def test_a_claim_can_fail_or_stay_open(value, interval, holds):
 )
 def test_refusals(refusal, arguments, message):
     assert message in refusal("reproduce", *arguments)
+
+
+def test_a_tuned_cta_needs_more_iterations_at_a_larger_d_and_dgd2_does_not():
+    small, large = checks.reproduce_experiment("dimension", dims=[50, 800], seeds=1).summary
+    assert large["cta"] > 2 * small["cta"]
+    assert large["dgd2"] <= 2 * small["dgd2"]

@@ -385,3 +385,20 @@ def test_an_absent_scheduler_is_named(refusal, monkeypatch):
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
         assert re.search(f"cannot reach.*{address}", refusal("sweep", "--scheduler", address))
+
+
+def test_an_interrupted_sweep_keeps_its_finished_runs(sweep):
+    def interrupt(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sweep(**SMALL, seeds=3, progress=interrupt)
+    resumed = sweep(**SMALL, seeds=3)
+    assert (resumed.reused, resumed.runs) == (2, checks.run_sweep(**SMALL, seeds=3).runs)
+
+
+def test_a_dask_worker_gives_the_same_rows(tmp_path):
+    pytest.importorskip("distributed")
+    with dask_cluster(tmp_path, 1) as (address, _, _):
+        assert checks.run_sweep(**SMALL, seeds=2, scheduler=address).runs == checks.run_sweep(**SMALL, seeds=2).runs
