@@ -15,7 +15,7 @@ from sympy.codegen.cfunctions import log1p
 
 from bounds import theorem2
 from bounds.formula import Condition, evaluate
-from bounds.symbols import L, alpha, define, gamma_g2, m, mu, rho, sigma1
+from bounds.symbols import LATEX, L, alpha, gamma_g2, m, mu, rho, sigma1
 from solvers.problem import InputError
 
 SIZES: dict[str, str] = {}
@@ -32,7 +32,13 @@ DERIVED = {
 }
 """The meanings of the corollaries' constants that no theorem has."""
 
-_size, _open = partial(define, SIZES), partial(define, OPEN_CONSTANTS)
+
+def _define(meanings: dict[str, str], name: str, latex: str, meaning: str) -> Symbol:
+    LATEX[name], meanings[name] = latex, meaning
+    return Symbol(name, nonnegative=True)
+
+
+_size, _open = partial(_define, SIZES), partial(_define, OPEN_CONSTANTS)
 
 d = p = _size("dim", "d", "features d, or the side p of a matrix")
 N = _size("rows", "N", "rows of all agents together")

@@ -14,6 +14,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from bounds import symbols
+from bounds.symbols import NOTATION
 from solvers.problem import InputError
 
 PREMISE_TOLERANCE = 1e-12
@@ -58,7 +59,7 @@ class _Printer(LatexPrinter):
 
 def latex(expression: sympy.Expr, notation: Mapping[str, str] | None = None) -> str:
     """The expression in the paper's notation, with `notation` for further symbols. Any other stands as its name."""
-    known = {**{str(symbol): text for symbol, text in symbols.LATEX.items()}, **(notation or {})}
+    known = {**symbols.LATEX, **(notation or {})}
     known |= {name: name for name in sorted({*map(str, expression.free_symbols)} - known.keys())}
     # SymPy orders factors by name, so each is renamed to its place in the table: α first.
     ranked = {name: sympy.Symbol(f"s{place:03}") for place, name in enumerate(known)}
@@ -144,35 +145,6 @@ GRADIENT_STEP = Condition(
     meaning="the step is short enough",
 )
 
-
-NOTATION = {
-    "step": "α",
-    "psi2": "Ψ²",
-    "agents": "m",
-    "misfit": "b",
-    "dual_gradient": "G",
-    "net_gradient": "mean(h)",
-    "net_gradient_squared": "mean(h²)",
-    "gradient_energy": "V",
-    "mu": "μ",
-    "L": "L",
-    "rho": "ρ",
-    "omega": "ω",
-    "gamma_g1": "γ_g1",
-    "gamma_g2": "γ_g2",
-    "gamma_l": "γ_ℓ",
-    "sigma1": "σ₁",
-    "tau_g": "τ_g",
-    "tau_l": "τ_ℓ",
-    "eta": "η",
-    "curvature": "λ_min(Σ − γ_g1 Σ')",
-    "comparison": "λ_max(Σ⁻¹ Σ')",
-    "w_min": "λ_min(W)",
-    "radius": "radius",
-    "reference_norm": "R(θ*)",
-    "start_norm": "max R(θᵢ⁰)",
-}
-"""Each built-in constant, in the order in which factors are written."""
 
 _RELATIONS = {"<=": "≤", "<": "<", "=": "="}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")

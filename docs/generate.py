@@ -30,7 +30,7 @@ Abbreviation = tuple[str, Expr, Expr]
 
 PAGES = [page for page in sorted(DOCS.rglob("*.md")) if "<!-- generated:" in page.read_text(encoding="utf-8")]
 
-NOTATION = {"epsilon": r"\varepsilon"} | {name: each.notation for name, each in quantities.QUANTITIES.items()}
+NOTATION = {"epsilon": r"\varepsilon"} | quantities.NOTATION
 RELATIONS = {"<=": r"\le", "<": r"\lt", "=": "="}
 x = sympy.Symbol("x", nonnegative=True)
 latex = partial(formula.latex, notation=NOTATION)
@@ -130,7 +130,7 @@ def constants() -> str:
 
 
 def measured() -> str:
-    rows = [(f"`{name}`", f"$`{each.notation}`$") for name, each in quantities.QUANTITIES.items()]
+    rows = [(f"`{name}`", f"$`{each}`$") for name, each in quantities.NOTATION.items()]
     return table(("Name", "Quantity"), rows)
 
 

@@ -16,16 +16,8 @@ JITTER = 1e-11
 """A disturbance of this relative size stands for rounding. It is far above it, and far below any real effect."""
 
 
-@dataclass(frozen=True)
-class Quantity:
-    """A symbol's notation in LaTeX, and its value on an instance."""
-
-    notation: str
-    measure: Callable[["Instance"], Any]
-
-
-QUANTITIES: dict[str, Quantity] = {}
-"""Those that `bounds.lemmas.quantities` defines."""
+QUANTITIES: dict[str, Callable[["Instance"], Any]] = {}
+"""How to measure each symbol of `bounds.lemmas.quantities`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +91,7 @@ class Instance(Mapping[str, Any]):
         if name not in self:
             raise InputError(f"{name!r} is neither a constant nor a quantity: use one of {', '.join(self)}")
         if name not in self._values:
-            self._values[name] = QUANTITIES[name].measure(self)
+            self._values[name] = QUANTITIES[name](self)
         return self._values[name]
 
     def __contains__(self, name: object) -> bool:

@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 import sympy
 
-from bounds.lemmas.instance import QUANTITIES, Errors, Instance, Quantity
+from bounds.lemmas.instance import QUANTITIES, Errors, Instance
 from solvers.problem import Array
+
+NOTATION: dict[str, str] = {}
+"""Each one's LaTeX."""
 
 
 def _quantity(name: str, notation: str, measure: Callable[[Instance], Any]) -> sympy.Symbol:
-    QUANTITIES[name] = Quantity(notation, measure)
+    QUANTITIES[name], NOTATION[name] = measure, notation
     return sympy.Symbol(name, real=True)
 
 

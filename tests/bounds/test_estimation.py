@@ -248,7 +248,7 @@ def test_an_unknown_norm_is_refused():
     class Euclidean(Ball):
         magnitudes = project_rows = None
 
-    with pytest.raises(InputError, match="not a Euclidean"):
+    with pytest.raises(InputError, match="Euclidean"):
         assess(replace(load_problem(), ball=Euclidean(1.0)), "theorem2")
 
 

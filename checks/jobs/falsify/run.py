@@ -15,8 +15,7 @@ from checks.falsify import FalsifySettings, SearchSettings
 from checks.inputs.plugins import Catalog, blaming
 from checks.jobs.falsify import saved
 from checks.jobs.falsify.cases import NORMS, PLAIN_NORMS, Space
-from checks.jobs.falsify.search import Search
-from checks.jobs.falsify.statement import Claim, Statement
+from checks.jobs.falsify.search import Claim, Search, Statement
 from checks.options import SearchOptions
 from reports.records.falsify import CaseRecord, FalsifyRecord, SearchRecord
 from solvers import InputError, Method
