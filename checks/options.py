@@ -35,6 +35,7 @@ class _Network(TypedDict, total=False):
     directed: bool
     link_loss: float
     weights: Literal["metropolis", "lazy"]
+    gossip: Literal["plain", "chebyshev"]
     rounds: int | None
 
 
@@ -67,6 +68,7 @@ class ProblemOptions(_Model, _Network, total=False):
     regularizer: Literal["l1", "nuclear"]
     radius: float | None
     penalty: float | None
+    form: Literal["constrained", "penalized"]
 
 
 class AgentOptions(ProblemOptions, _Run, total=False):

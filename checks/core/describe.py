@@ -15,8 +15,8 @@ from checks.core.certificates.packing import pack
 from checks.inputs.networks import network_origin
 from checks.inputs.units import UNITS
 from reports.records.problem import OWN_SYMBOL, Centralized, ConstantRecord, ProblemRecord, TauCertificate, TauWitness
-from solvers import Problem
-from solvers.problem.penalty import penalty_at
+from solvers import L1Penalty, Network, NuclearPenalty, Problem
+from solvers.problem.reference import penalty_at
 
 
 def describe_problem(problem: Problem) -> ProblemRecord:
@@ -29,9 +29,14 @@ def describe_problem(problem: Problem) -> ProblemRecord:
         rows=problem.rows,
         shards=np.diff(problem.offsets),
         regularizer=problem.ball.name,
+        own_penalty=type(problem.penalty).__name__ if problem.penalty and not problem.norm_name else None,
+        form="penalized" if problem.penalty else "constrained",
+        loss="Squared" if problem.quadratic else type(problem.datafit if problem.built_in else problem).__name__,
         radius=problem.ball.radius,
         **({"shape": shape} if (shape := getattr(problem.ball, "shape", None)) else {}),
         rounds=problem.network.rounds,
+        gossip=problem.network.gossip,
+        **describe_weights(problem.network),
         base_rho=problem.network.base_rho,
         covariance=problem.covariance.description,
         reference="theta_hat" if reference else "theta_star",
@@ -44,12 +49,21 @@ def describe_problem(problem: Problem) -> ProblemRecord:
     )
 
 
+def describe_weights(network: Network) -> dict[str, Any]:
+    """Where the given weights had to be changed: by how much, and those that every bound and run is about."""
+    return {"weights_changed_by": network.adjustment, "W": network.base.tolist()} if network.adjustment else {}
+
+
 def _penalty(problem: Problem) -> float | None:
     """A given λ keeps its digits, if it is the problem's."""
+    if isinstance(problem.penalty, L1Penalty | NuclearPenalty):
+        return problem.penalty.strength
+    if problem.penalty:
+        return None
     given: float | None = problem.origin.get("penalty")
     if problem.reference is None:
         return given
-    found = penalty_at(problem.X, problem.y, problem.ball, problem.theta_star)
+    found = penalty_at(problem.X, problem.y, problem.ball, problem.theta_star, problem.datafit)
     return given if given and math.isclose(given, found, rel_tol=1e-6) else found
 
 

@@ -11,7 +11,7 @@ from bounds.prediction import Status
 from reports.records.base import Verdict
 from solvers import Problem
 from solvers.problem import EPSILON, Array
-from solvers.problem.allowance import projection_error
+from solvers.problem.spectral import projection_error
 
 _ROUNDING_PER_ITERATION = 64 * EPSILON
 

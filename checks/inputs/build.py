@@ -14,7 +14,7 @@ from checks.inputs.real import real_problem
 from checks.inputs.settings import BracketSettings
 from checks.inputs.synthetic import synthetic_problem
 from solvers import InputError, Problem
-from solvers.problem.penalty import radius_of_penalty
+from solvers.problem.instance import regularized
 from solvers.problem.snapshot import seal
 
 _REQUIRED_ARRAYS = ("X", "y", "W", "theta_star")
@@ -45,12 +45,11 @@ def build_problem(settings: ProblemSettings) -> Problem:
 
 
 def _with_penalty(problem: Problem, penalty: float, settings: ProblemSettings) -> Problem:
-    """Data has its radius from the penalty already. Where θ* is known, nothing else depends on the radius."""
-    if problem.sparse and not settings.data:
-        raise InputError("--penalty does not go with matrix completion, whose box it cannot express; give --radius")
+    """Data has its penalty already. Where θ* is known, nothing else depends on the regularizer."""
     if not settings.data:
-        radius = radius_of_penalty(problem.X, problem.y, problem.ball, penalty)
-        problem = replace(problem, ball=replace(problem.ball, radius=radius))
+        given = problem.X, problem.y, problem.ball, problem.theta_star
+        ball, applied, _ = regularized(*given, None, penalty, settings.form, problem.datafit)
+        problem = replace(problem, ball=ball, penalty=applied)
     return replace(problem, origin={**problem.origin, "penalty": penalty, "radius_from": "penalty"})
 
 
@@ -84,7 +83,9 @@ def instance_problem(path: Path, settings: ProblemSettings) -> Problem:
     used = {name: seal(array) for name, array in arrays.items() if name in known}
     if len(shape := used["X"].shape) == 3 and all(shape):
         require_problem(shape[0] * shape[1], shape[2], shape[0], "dense")
-    network = given_network(used.pop("W"), settings).with_loss(settings.link_loss, settings.seed)
+    network = (
+        given_network(used.pop("W"), settings).with_loss(settings.link_loss, settings.seed).with_gossip(settings.gossip)
+    )
     problem = Problem.from_arrays(**used, W=network, regularizer=settings.regularizer, radius=settings.radius)
     origin = {"instance_file": fingerprint(path), **network_origin(network)}
     return replace(problem, origin=origin, notes=(*problem.notes, *notes))

@@ -16,7 +16,7 @@ from checks.inputs.variables import Rows
 from solvers import InputError, Problem
 from solvers.memory import require_memory
 from solvers.problem import EPSILON
-from solvers.problem.layout import Layout, column_means
+from solvers.problem.completion import Layout, column_means
 
 _SOLVER_BYTES = 64
 """For each entry of the matrix, beside what the agents hold: the centralized solver's copies, and the constants'."""
@@ -24,8 +24,6 @@ _SOLVER_BYTES = 64
 
 def completion_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
     """The problem, and the network that it was dealt over. A row of X is 1 at its entry, so θ has the file's units."""
-    if "regularizer" in settings.model_fields_set and settings.regularizer != "nuclear":
-        raise InputError(f"--regularizer {settings.regularizer} does not go with --entries, which uses nuclear")
     entries = read_entries(settings)
     rows, columns = entries.rows, entries.columns
     shape = (len(rows.labels), len(columns.labels))
@@ -47,7 +45,7 @@ def completion_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
         return csr_array((np.ones(len(chosen)), places, np.arange(len(chosen) + 1)), (len(chosen), shape[0] * shape[1]))
 
     X = design(order)
-    given: dict[str, Any] = {"radius": settings.radius, "penalty": settings.penalty, "sizes": sizes, "shape": shape}
+    given = settings.model_dump(include={"radius", "penalty", "form"}) | {"sizes": sizes, "shape": shape}
     problem = Problem.from_rows(X, y[order], wiring.network, None, "nuclear", **given)
     origin = {**entries.origin, "shape": list(shape), "standardized": settings.standardize, "test_rows": len(held_out)}
     notes = [*problem.notes, *entries.notes, *_coverage(X), *_unseen(rows, order), *_unseen(columns, order)]

@@ -46,7 +46,7 @@ def build_network(settings: ProblemSettings, sites: Sequence[str] = ()) -> Wirin
     if "agents" in settings.model_fields_set and settings.agents != agents:
         raise InputError(f"agents is {settings.agents}, but the column {settings.agent_column!r} names {agents}")
     wiring = _named(settings, agents, sites) if is_named(settings.graph) else _from_file(settings, agents, sites)
-    network = wiring.network.with_loss(settings.link_loss, settings.seed)
+    network = wiring.network.with_loss(settings.link_loss, settings.seed).with_gossip(settings.gossip)
     return replace(wiring, network=network, origin=wiring.origin | network_origin(network))
 
 

@@ -75,6 +75,9 @@ class NetworkSettings(Settings):
     agents: int = Field(5, ge=1, description="Agents m. A graph file or an agent column sets it.")
     weights: Literal["metropolis", "lazy"] = Field("metropolis", description="The gossip weights on the graph.")
     rounds: int | None = Field(None, ge=1, le=10**9, description="Gossip rounds K.  [default: the theorem's choice]")
+    gossip: Literal["plain", "chebyshev"] = Field(
+        "plain", description="How K rounds make a mixing step: W to the power K, or Chebyshev's faster polynomial."
+    )
 
     @field_validator("graph", mode="before")
     @classmethod
@@ -177,7 +180,10 @@ class ProblemSettings(NetworkSettings, EntriesSettings, ModelSettings):
         None, gt=0, description="The constraint's radius.  [default: R(θ*), or one that binds]"
     )
     penalty: float | None = Field(
-        None, gt=0, description="The lasso's λ, as in glmnet, in place of --radius: it sets the radius."
+        None, gt=0, description="The λ of loss + λ·norm, in place of --radius. On standardized data it is glmnet's."
+    )
+    form: Literal["constrained", "penalized"] = Field(
+        "constrained", description="With --penalty: the agents project on the ball that λ sets, or apply λ itself."
     )
     seed: int = Field(0, ge=0, description="Seed of the synthetic problem and of a random graph.")
 
@@ -198,11 +204,15 @@ class ProblemSettings(NetworkSettings, EntriesSettings, ModelSettings):
         """A setting that would have no effect is a mistake, so say so."""
         if self.radius and self.penalty:
             raise ValueError("--penalty does not go with --radius: each sets the other")
+        if self.form == "penalized" and not self.penalty:
+            raise ValueError("--form penalized needs --penalty")
         synthetic, data = list(ModelSettings.model_fields), list(EntriesSettings.model_fields)
         if self.instance:
             source, unused = "--instance", ["agents", "graph", "weights", *synthetic, *data]
         elif self.data:
             source, unused = "--data", synthetic
+            if self.entries and "regularizer" in self.model_fields_set and self.regularizer != "nuclear":
+                raise ValueError(f"--regularizer {self.regularizer} does not go with --entries, which uses nuclear")
         else:
             source, unused = "a synthetic problem", data
             norm = "nuclear" if self.model.startswith("matrix") else "l1"

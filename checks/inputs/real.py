@@ -14,8 +14,6 @@ from checks.inputs.sites import deal
 from checks.inputs.units import UNITS, Units, standardize, steady
 from solvers import Problem
 from solvers.problem import Array
-from solvers.problem.penalty import radius_of_penalty
-from solvers.problem.regularizers import BALLS
 from solvers.problem.snapshot import seal
 
 
@@ -34,11 +32,9 @@ def real_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
     del data  # The decompositions below need the room.
     if settings.standardize:
         units = standardize(units, (X, y), (X_test, y_test), constant)
-    radius = settings.radius
-    if radius is None and settings.penalty:
-        radius = radius_of_penalty(X, y, BALLS[settings.regularizer](1.0), settings.penalty)
-    problem = Problem.from_rows(seal(X), y, wiring.network, None, settings.regularizer, radius=radius, sizes=sizes)
-    if radius is None:
+    given = settings.model_dump(include={"radius", "penalty", "form"})
+    problem = Problem.from_rows(seal(X), y, wiring.network, None, settings.regularizer, sizes=sizes, **given)
+    if not (settings.radius or settings.penalty):
         notes.append(
             f"No radius or penalty was given. The radius {problem.ball.radius:.6g} is the least-squares fit's sum of "
             "squares over the largest product of a feature with the response (the dual norm of Xᵀy), at which the "

@@ -16,7 +16,8 @@ class Centralized(Model):
     """The centralized solution."""
 
     loss: float
-    duality_gap: float
+    duality_gap: Number
+    """Null where no dual is known, as for a user's own penalty."""
     nonzeros: int
 
 
@@ -32,12 +33,23 @@ class ProblemRecord(Model):
     regularizer: str
     shape: tuple[int, int] | None = None
     """The rows and columns of a matrix that was read as entries, or is not square."""
+    loss: str = "Squared"
+    """The name of its class."""
+    form: Literal["constrained", "penalized"] = "constrained"
+    own_penalty: str | None = None
+    """The class of a user's penalty, which stands in place of the norm."""
     radius: float
+    """In the penalized form no radius is applied, and this is the norm of θ*."""
     penalty: float | None = None
     """The λ of the lasso with the same solution. Where θ* is known, none is fitted, so only a given λ is stated."""
     radius_from: Literal["radius", "penalty", "default"] | None = None
     """Which of the two was given."""
     rounds: int
+    gossip: Literal["plain", "chebyshev"] = "plain"
+    weights_changed_by: float = 0.0
+    """The most by which a given weight was changed, to make the weights doubly stochastic."""
+    W: list[list[float]] | list[list[list[float]]] | None = None
+    """The weights of one round, or of one period, where they were changed."""
     base_rho: float
     covariance: str
     reference: Literal["theta_hat", "theta_star"]
@@ -131,6 +143,7 @@ class ConstantRecord(Model):
 
 
 _NAMES = 4
+_LOSSES = {"Squared": "least-squares", "Logistic": "logistic"}
 _NORMS = {"l1": "ℓ1 norm (the sum of absolute values)", "nuclear": "nuclear norm (the sum of singular values)"}
 
 
@@ -150,13 +163,16 @@ def problem_sentence(problem: ProblemRecord) -> str:
     else:
         source = quoted(problem.instance_file.name) if problem.instance_file else "the given arrays"
         subject = f"regression on {source}, with {features}"
-    penalty = f", as in a lasso with penalty {text(problem.penalty)}" if problem.penalty else ""
     holders = f"{counted(problem.agents, 'site')}, or agent{'s' * (problem.agents > 1)}"
-    return (
-        f"A least-squares {subject}. Its {problem.rows} {unit} lie at {holders}, and the coefficients' "
-        f"{_NORMS.get(problem.regularizer, f'{problem.regularizer} norm')} is held to a radius of "
-        f"{text(problem.radius)}{penalty}."
-    )
+    norm = _NORMS.get(problem.regularizer, f"{problem.regularizer} norm")
+    held = f"the coefficients' {norm} is held to a radius of {text(problem.radius)}"
+    held += f", as in a lasso with penalty {text(problem.penalty)}" if problem.penalty else ""
+    if problem.own_penalty:
+        held = f"the coefficients have the penalty {quoted(problem.own_penalty)}"
+    elif problem.form == "penalized":
+        held = f"the coefficients' {norm} has a penalty of {text(problem.penalty)}"
+    kind = _LOSSES.get(problem.loss, f"{quoted(problem.loss)}-loss")
+    return f"A {kind} {subject}. Its {problem.rows} {unit} lie at {holders}, and {held}."
 
 
 def _matrix(problem: ProblemRecord) -> str:
@@ -175,15 +191,22 @@ def problem_notes(problem: ProblemRecord, graph: bool = True) -> list[str]:
         mixing += " before any link fails"
     elif problem.period:
         mixing = f"ρ is at most {text(problem.base_rho)} per round"
+    polynomial = ", by Chebyshev gossip" * (problem.gossip == "chebyshev")
     notes = [
         _data_note(problem),
-        f"Network: {'; '.join([*network, mixing])}; rounds per mixing step: {problem.rounds}.",
+        f"Network: {'; '.join([*network, mixing])}; rounds per mixing step: {problem.rounds}{polynomial}.",
         f"Σ is {problem.covariance}.",
     ]
+    if problem.weights_changed_by:
+        notes[1] += (
+            f" The given weights were changed by up to {problem.weights_changed_by:.2g} to make them doubly "
+            "stochastic. Every bound and run is about the changed ones, which the result stores as problem.W."
+        )
     if solution := problem.centralized:
+        gap = "" if solution.duality_gap is None else f", duality gap {solution.duality_gap:.1e}"
         notes[-1] += (
             " The true parameter is unknown, so θ* stands for the centralized solution, and errors and bounds are "
-            f"distances to it (loss {solution.loss:.10g}, duality gap {solution.duality_gap:.1e})."
+            f"distances to it (loss {solution.loss:.10g}{gap})."
         )
     # Notes on a user's data quote its names as they are.
     return notes + [Verbatim(note) if problem.data_source and note.isascii() else note for note in problem.notes]
@@ -206,11 +229,15 @@ def _data_note(problem: ProblemRecord) -> str:
     else:
         source = f"{problem.instance_file.name if problem.instance_file else 'arrays'}, used as given"
     sizes = " to ".join(map(str, sorted({min(problem.shards), max(problem.shards)})))
-    penalty = "" if problem.penalty is None else f", penalty {problem.penalty:.9g} (glmnet's lambda)"
+    penalty = "" if problem.penalty is None else f", penalty {problem.penalty:.9g}"
+    penalty += " (glmnet's lambda)" * bool(penalty and problem.standardized and problem.regularizer == "l1")
+    held = f"{problem.regularizer} radius {text(problem.radius)}"
+    if problem.form == "penalized":
+        held = f"penalized form, {problem.own_penalty or f'{problem.regularizer} norm'}"
     size = f"observed entries of {_matrix(problem)}" if problem.entries else f"rows × {problem.dim} features"
     return Verbatim(
         f"Data: {source}. {problem.rows} {size}; {problem.agents} agents with "
-        f"{sizes} rows each{dealt}; {problem.regularizer} radius {text(problem.radius)}{penalty}."
+        f"{sizes} rows each{dealt}; {held}{penalty}."
     )
 
 

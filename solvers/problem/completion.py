@@ -1,6 +1,6 @@
-"""The centralized solution of matrix completion, at a cost that follows its rank.
+"""Matrix completion: how θ lies in the user's table, and its centralized solution at a cost that follows its rank.
 
-Accelerated proximal gradient, with each SVD replaced by one step of a subspace iteration that goes on from the last.
+That is FISTA, with each SVD replaced by one step of a subspace iteration that goes on from the last.
 That is no exact projection, and need not be: the duality gap of the result is computed from the result alone.
 """
 
@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from solvers.problem.arrays import Array, InputError
+from solvers.problem.arrays import EPSILON, Array, InputError
 from solvers.problem.covariance import Indices
+from solvers.problem.fista import fista
+from solvers.problem.reference import Reference
 from solvers.problem.regularizers import shrink
 from solvers.problem.singular import largest_value
 
 SOLVED = 1e-10
-"""A duality gap below this share of the loss at 0 counts as solved."""
+"""A duality gap below this share of |⟨∇L(0), θ⟩|, which is at least what θ gains on 0, counts as solved."""
 
 PENALTY_RANGE = (0.01, 0.9)
 """The default penalty stays within these shares of the least one that gives θ̂ = 0."""
@@ -37,14 +39,23 @@ _Lower = Callable[[Array, float, Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Completion:
-    """A flat matrix in the ball of `radius`, whose loss is at most `gap` above the least in that ball."""
+class Layout:
+    """The user's table is θ as a matrix, with `centres` added to each row."""
 
-    theta: Array
-    radius: float
-    loss: float
-    gap: float
-    solved: bool
+    rows: tuple[str, ...]
+    columns: tuple[str, ...]
+    names: tuple[str, str]
+    """What the file calls a row and a column."""
+    centres: Array
+    """What was taken off each column before the fit."""
+    means: Array
+    """Each column's mean over its training entries, or that of all of them where it has none."""
+
+
+def column_means(columns: Indices, values: Array, width: int) -> Array:
+    """The mean of the `values` in each of `width` columns, or that of all values where a column has none."""
+    counts = np.bincount(columns, minlength=width)
+    return np.where(counts, np.bincount(columns, values, width) / np.maximum(counts, 1), values.mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +75,14 @@ class _Cells:
         targets = np.bincount(cell, X.data * y) / np.where(squares > 0, squares, 1)
         return cls(shape, places, squares / len(y), targets, float(np.mean((X.data * targets[cell] - y) ** 2)) / 2)
 
-    def loss(self, fit: Array | float) -> float:
-        return self.least + float(self.weights @ (fit - self.targets) ** 2) / 2
+    def excess(self, fit: Array | float) -> float:
+        """The loss above `least`."""
+        return float(self.weights @ (fit - self.targets) ** 2) / 2
 
     def gradient(self, fit: Array | float) -> Array:
         return self.weights * (fit - self.targets)
 
-    def pull(self, fit: Array | float) -> float:
+    def dual(self, fit: Array | float) -> float:
         """The dual norm of the gradient."""
         gradient = np.zeros(self.shape)
         gradient.put(self.places, self.gradient(fit))
@@ -79,71 +91,69 @@ class _Cells:
 
 def complete(
     X: Any, y: Array, shape: tuple[int, int], radius: float | None = None, penalty: float | None = None
-) -> Completion:
+) -> tuple[Reference, float]:
     """Minimize ‖y − Xθ‖²/(2N), for a CSR X with one entry in each row, at a nuclear `radius` or `penalty`.
 
     With neither, the penalty is the dual norm that the gradient would have if the solution's own residuals were
-    noise, spread evenly over the matrix. That is the square-root lasso.
+    noise, spread evenly over the matrix. That is the square-root lasso. The radius is returned too.
     """
     cells = _Cells.of(X, y, shape)
     if radius is not None:
         return _solve(cells, lambda values, *_: shrink(values[None], radius)[0], radius)
-    if not (most := cells.pull(0.0)):
+    if not (most := cells.dual(0.0)):
         raise InputError("every observed entry is 0, so the solution is 0")
-    if penalty is not None and penalty >= most:
-        raise InputError(f"the penalty is {penalty:g}, and any from {most:.6g} on makes the solution 0")
     edge = sum(side**-0.5 for side in shape) * math.sqrt(2 * float(cells.weights.sum()) / len(y))
 
     def lower(values: Array, step: float, fit: Array) -> Array:
-        level = penalty or most * np.clip(edge * math.sqrt(cells.loss(fit)) / most, *PENALTY_RANGE)
+        level = penalty or most * np.clip(edge * math.sqrt(cells.least + cells.excess(fit)) / most, *PENALTY_RANGE)
         return np.asarray(np.maximum(values - step * level, 0))
 
     return _solve(cells, lower, None)
 
 
-def _solve(cells: _Cells, lower: _Lower, radius: float | None) -> Completion:
+def _solve(cells: _Cells, lower: _Lower, radius: float | None) -> tuple[Reference, float]:
     """Without a radius, the result's is its own norm."""
-    places, leading = cells.places, _Leading(cells.shape)
-    theta, change, ahead, following = (np.zeros(cells.shape) for _ in range(4))
+    places, leading, theta = cells.places, _Leading(cells.shape), np.zeros(cells.shape)
     # A matrix of low rank is spread over all entries, so it sees about the mean curvature, far below the largest.
-    most = float(cells.weights.max())
-    curvature, momentum, share = float(cells.weights.sum()) / theta.size, 1.0, 0.0
-    iteration = checked = 0
-    while True:
-        iteration += 1
+    most, curvature = float(cells.weights.max()), float(cells.weights.sum()) / theta.size
+    norm, still = 0.0, False
+
+    def descend(point: Array) -> Array:
+        """As `Backtracking`, with a gradient that touches only the observed cells."""
+        nonlocal curvature, norm, still
+        fit = point.take(places)
         while True:
-            np.add(np.multiply(change, share, out=ahead), theta, out=ahead)
-            fit = ahead.take(places)
-            ahead.put(places, fit - cells.gradient(fit) / curvature)
-            left, values, right = leading.of(ahead)
-            ahead.put(places, fit)
+            point.put(places, fit - (descent := cells.gradient(fit) / curvature))
+            left, values, right = leading.of(point)
+            point.put(places, fit)
             values = lower(values, 1 / curvature, theta.take(places))
             rank = int(np.count_nonzero(values))
             leading.keep(right, rank)
-            np.matmul(left[:, :rank] * values[:rank], right[:rank], out=following)
-            move = np.subtract(following, ahead, out=ahead)
+            following = (left[:, :rank] * values[:rank]) @ right[:rank]
+            move = following - point
             length, seen = float(np.vdot(move, move)), float(cells.weights @ move.take(places) ** 2)
             if seen <= curvature * length or curvature >= most:
                 break
             curvature = min(max(seen / length, 1.5 * curvature), most)
-        np.subtract(following, theta, out=change)
-        theta, following = following, theta
-        momentum = 1.0 if np.vdot(move, change) < 0 else momentum
-        previous, momentum = momentum, (1 + math.sqrt(1 + 4 * momentum**2)) / 2
-        share, curvature = (previous - 1) / momentum, max(0.97 * curvature, _LEAST_CURVATURE * most)
+        curvature, norm = max(0.97 * curvature, _LEAST_CURVATURE * most), float(values.sum())
+        still = bool(length <= _STILL**2 * (values @ values) + (4 * EPSILON) ** 2 * (descent @ descent))
+        return np.asarray(following)
+
+    iteration, checked, run = 0, 0, fista(theta, descend)
+    while True:
+        iteration, theta = iteration + 1, next(run)
         spent = iteration >= _FEWEST_ITERATIONS and leading.work >= _WORK
-        if spent or (length <= _STILL**2 * (values @ values) and iteration >= checked + _CHECK_EVERY):
-            checked, found = iteration, _certified(cells, theta, radius or float(values.sum()))
+        if spent or (still and iteration >= checked + _CHECK_EVERY):
+            checked, found = iteration, _certified(cells, theta, radius or norm)
             if spent or found.solved:
-                return found
+                return found, radius or norm
 
 
-def _certified(cells: _Cells, theta: Array, radius: float) -> Completion:
+def _certified(cells: _Cells, theta: Array, radius: float) -> Reference:
     fit = theta.take(cells.places)
-    loss = cells.loss(fit)
     # No matrix has a loss below `least`, which is the sharper bound where the ball does not bind.
-    gap = min(max(float(cells.gradient(fit) @ fit) + radius * cells.pull(fit), 0.0), loss - cells.least)
-    return Completion(theta.ravel(), radius, loss, gap, gap <= SOLVED * cells.loss(0.0))
+    gap = min(max(float(cells.gradient(fit) @ fit) + radius * cells.dual(fit), 0.0), excess := cells.excess(fit))
+    return Reference(theta.ravel(), cells.least + excess, gap, gap <= SOLVED * abs(float(cells.gradient(0.0) @ fit)))
 
 
 class _Leading:

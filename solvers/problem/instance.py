@@ -5,22 +5,23 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
 from solvers.problem.arrays import Array, InputError, finite_array, positive, scaled_array
-from solvers.problem.completion import complete
+from solvers.problem.completion import Layout, complete
 from solvers.problem.covariance import Covariance, Empirical, Given, Identity, Isotropic
-from solvers.problem.layout import Layout
-from solvers.problem.losses import SQUARED, Loss, Squared
+from solvers.problem.losses import SQUARED, Logistic, Loss, Squared
 from solvers.problem.network import Network
 from solvers.problem.products import images
-from solvers.problem.reference import Reference, active_radius, centralized
-from solvers.problem.regularizers import BALLS, Ball, BoxedNuclearBall, NuclearBall, Penalty
+from solvers.problem.reference import Reference, active_radius, centralized, require_useful
+from solvers.problem.regularizers import BALLS, Ball, BoxedNuclearBall, NuclearBall, NuclearPenalty, Penalty, penalty_on
 from solvers.problem.snapshot import Sealed, Source, is_sealed, seal, snapshot
+
+Form = Literal["constrained", "penalized"]
 
 _NEAR_BOUNDARY = 1e-6
 
@@ -90,6 +91,9 @@ class Problem(Sealed):
         Sigma: ArrayLike | Covariance | None = None,
         theta0: ArrayLike | None = None,
         shape: tuple[int, int] | None = None,
+        loss: Loss = SQUARED,
+        form: Form | None = None,
+        penalty: float | Penalty | None = None,
     ) -> "Problem":
         """Equal shards X (m, n, d) and y (m, n) over W (m, m). The rest is as in `from_rows`."""
         design = finite_array("X", X)
@@ -107,6 +111,9 @@ class Problem(Sealed):
             theta0=theta0,
             sizes=[rows] * agents,
             shape=shape,
+            loss=loss,
+            form=form,
+            penalty=penalty,
         )
 
     @classmethod
@@ -124,19 +131,49 @@ class Problem(Sealed):
         sizes: Sequence[int] | None = None,
         box: float | None = None,
         shape: tuple[int, int] | None = None,
-        penalty: float | None = None,
+        loss: Loss = SQUARED,
+        form: Form | None = None,
+        penalty: float | Penalty | None = None,
     ) -> "Problem":
-        """X (N, d) and y (N,), dealt to the agents in consecutive runs of `sizes` rows (default: evenly).
+        """Rows of data, dealt to the agents of a network.
 
-        With `theta_star` (d,), the radius defaults to its norm and `Sigma` (d, d) to I. Without it,
-        θ̂ takes its place, the radius defaults to one that binds, and `Sigma` to the empirical
-        Hessian. `theta0` (m, d) defaults to 0.
+        Parameters
+        ----------
+        X, y
+            (N, d) and (N,). For matrix completion, X is a SciPy sparse matrix with one entry in each row; with
+            `theta_star`, scale it so that Σ = I.
+        W
+            The gossip weights (m, m), or a `Network`.
+        theta_star
+            The true parameter (d,). Without it, the centralized solution θ̂ takes its place.
+        regularizer
+            The norm R, "l1" or "nuclear". Under the nuclear norm θ is a matrix, flattened row by row.
+        radius
+            The constraint's. By default R(θ*), or without `theta_star` one that binds.
+        Sigma
+            (d, d). By default I with `theta_star`, and else the empirical Hessian Ĥ, or for a sparse X the multiple
+            of I that has Ĥ's trace.
+        theta0
+            The agents' start (m, d). By default 0.
+        sizes
+            The consecutive rows of each agent. By default they are dealt evenly.
+        box
+            A bound on the entries of a matrix.
+        shape
+            The rows and columns of a matrix. It is square unless this is given, or `theta_star` is itself a matrix.
+        loss
+            That of one row, such as `Logistic()`. By default least squares.
+        form
+            "constrained", in which the agents project on a ball, or "penalized", in which they apply the proximal
+            map of the `penalty`. By default the first, unless `penalty` is a `Penalty`.
+        penalty
+            The λ of λR(θ), or any `Penalty`. In the constrained form λ sets the radius that has the same solution.
 
-        Under the nuclear norm θ is a matrix, flattened row by row. It is square unless `shape` gives its rows and
-        columns, or `theta_star` is itself a matrix. `box` bounds its entries.
-
-        For matrix completion, X is a SciPy sparse matrix with one entry in each row. With `theta_star`, scale it so
-        that Σ = I. Without, Σ is the multiple of I that has Ĥ's trace, and `penalty` may stand in for the radius.
+        Examples
+        --------
+        >>> X, y, W = [[1, 1], [1, -1]], [3, 1], [[0.5, 0.5], [0.5, 0.5]]
+        >>> Problem.from_rows(X, y, W, form="penalized", penalty=0.5).theta_star.round(6).tolist()
+        [1.5, 0.5]
         """
         if issparse(X) and not (Sigma is None or isinstance(Sigma, Identity | Isotropic)):
             raise InputError("a sparse X needs Sigma = I; otherwise pass X.toarray()")
@@ -149,43 +186,35 @@ class Problem(Sealed):
         offsets = _offsets(rows, network.agents, sizes)
         stack = (network.agents, dim)
         start = seal(np.zeros(stack)) if theta0 is None else scaled_array("theta0", theta0, stack)
+        if isinstance(penalty, NuclearPenalty):
+            regularizer, shape = penalty.name, penalty.shape or shape
         if regularizer not in BALLS:
             raise InputError(f"unknown regularizer {regularizer!r}: use {' or '.join(BALLS)}")
         if theta_star is not None and not BALLS[regularizer].entrywise:
-            truth = finite_array("theta_star", theta_star)
-            if truth.ndim == 2 and min(truth.shape) > 1 and (shape is None or np.array_equal(shape, truth.shape)):
-                theta_star, shape = truth.ravel(), (len(truth), truth.shape[1])
+            given = finite_array("theta_star", theta_star)
+            if given.ndim == 2 and min(given.shape) > 1 and (shape is None or np.array_equal(shape, given.shape)):
+                theta_star, shape = given.ravel(), (len(given), given.shape[1])
+        truth = None if theta_star is None else scaled_array("theta_star", theta_star, (dim,))
+        if truth is not None and radius is None and not truth.any():
+            raise InputError("theta_star is zero, so the radius is 0; the theorems need theta_star ≠ 0")
         unit = _unit_ball(BALLS[regularizer], box, shape)
-        completes = issparse(design) and theta_star is None and not unit.entrywise and box is None
-        if penalty is not None and (radius is not None or not completes):
-            raise InputError("a penalty goes only with observed entries, and with no radius, box or theta_star")
+        if truth is not None and box is not None and np.abs(truth).max() > box:
+            raise InputError(f"theta_star has an entry of size {np.abs(truth).max():g}, outside the box ±{box:g}")
+        _require_loss(loss, response)
         if Sigma is None:
-            Sigma = _empirical(design) if theta_star is None else Identity(dim)
+            Sigma = _empirical(design) if truth is None else Identity(dim)
         covariance = Sigma if isinstance(Sigma, Covariance) else Given(dim, Sigma)
 
-        reference, notes = None, list[str]()
-        if theta_star is None:
-            if completes:
-                ball, reference, notes = _completed(design, response, unit, radius, penalty)
-            else:
-                if issparse(design) and radius is None:
-                    raise InputError("a sparse X with a box or the l1 norm needs theta_star or a radius")
-                radius = active_radius(design, response, unit) if radius is None else radius
-                ball = replace(unit, radius=positive("the radius", radius))
-                reference = centralized(design, response, ball)
-            target = snapshot(_onto_boundary(reference.theta, ball))
-            reference = replace(
-                reference, theta=seal(reference.theta), source=Source(design, response, ball, target, SQUARED)
-            )
-        else:
-            target = scaled_array("theta_star", theta_star, (dim,))
-            if radius is None and not target.any():
-                raise InputError("theta_star is zero, so the radius is 0; the theorems need theta_star ≠ 0")
-            if box is not None and np.abs(target).max() > box:
-                raise InputError(f"theta_star has an entry of size {np.abs(target).max():g}, outside the box ±{box:g}")
-            radius = float(unit.norm(target)) if radius is None else radius
-            ball = replace(unit, radius=positive("the radius", radius))
-        return cls(design, response, offsets, network, ball, target, covariance, start, reference, notes=tuple(notes))
+        ball, applied, reference = regularized(design, response, unit, truth, radius, penalty, form, loss)
+        notes: tuple[str, ...] = ()
+        if truth is None:
+            assert reference
+            truth = snapshot(reference.theta if applied else _onto_boundary(reference.theta, ball))
+            source = Source(design, response, applied or ball, truth, loss)
+            reference = replace(reference, theta=seal(reference.theta), source=source)
+            notes = () if reference.solved else (_approximate(reference),)
+        parts = design, response, offsets, network, ball, truth, covariance, start, reference
+        return cls(*parts, notes=notes, datafit=loss, penalty=applied)
 
     @property
     def agents(self) -> int:
@@ -280,20 +309,69 @@ def _empirical(X: Any) -> Covariance:
     return Isotropic(dim, float(X.data @ X.data) / (rows * dim)) if issparse(X) else Empirical(X)
 
 
-def _completed(
-    X: Array, y: Array, unit: Ball, radius: float | None, penalty: float | None
-) -> tuple[Ball, Reference, list[str]]:
-    """The ball, the centralized solution of matrix completion, and a note if that is not solved to the end."""
+def regularized(
+    X: Any,
+    y: Array,
+    unit: Ball,
+    truth: Array | None,
+    radius: float | None,
+    penalty: float | Penalty | None,
+    form: Form | None,
+    loss: Loss,
+) -> tuple[Ball, Penalty | None, Reference | None]:
+    """A problem's `ball`, `penalty` and `reference`, for the arguments of `from_rows`. `unit` gives the norm."""
+    if form not in (None, "constrained", "penalized"):
+        raise InputError(f"unknown form {form!r}: use constrained or penalized")
+    if penalty is not None and radius is not None:
+        raise InputError("a penalty does not go with a radius: each sets the other")
+    if isinstance(penalty, Ball):
+        unit, radius, penalty = penalty, penalty.radius, None
+    penalized = form == "penalized" or isinstance(penalty, Penalty)
+    if penalized and (penalty is None or form == "constrained"):
+        raise InputError(f"the {form} form needs {'a penalty' if penalty is None else 'a radius, or a number for λ'}")
     radius = None if radius is None else positive("the radius", radius)
-    penalty = None if penalty is None else positive("the penalty", penalty)
-    found = complete(X, y, unit.sides(X.shape[1]), radius, penalty)
-    note = (
+    term, strength = (penalty, None) if isinstance(penalty, Penalty) else (None, penalty)
+    if strength is not None:
+        term = penalty_on(unit, strength)
+        require_useful(X, y, unit, strength, loss)
+
+    found = None
+    if truth is not None and (penalized or term is None):
+        radius = radius or float(unit.norm(truth))
+    elif issparse(X) and type(unit) is NuclearBall and type(loss) is Squared and (strength or not term):
+        found, radius = complete(X, y, unit.sides(X.shape[1]), radius, strength)
+    elif term:
+        found = centralized(X, y, term, loss)
+        if not (radius := float(unit.norm(found.theta))):
+            raise InputError("the penalty makes every coefficient 0; lower it")
+        if not (penalized or found.solved):
+            raise InputError(f"the lasso with the penalty {strength:g} was not solved to its tolerance; give a radius")
+        if not penalized:  # For the gap of the constrained problem.
+            found = centralized(X, y, replace(unit, radius=radius), loss, found.theta)
+    elif issparse(X) and radius is None:
+        raise InputError("a sparse X with a box, the l1 norm or another loss needs theta_star, a radius or a penalty")
+    else:
+        radius = radius or active_radius(X, y, unit, loss)
+        found = centralized(X, y, replace(unit, radius=radius), loss)
+    ball = replace(unit, radius=positive("the radius", radius))
+    return ball, term if penalized else None, found if truth is None else None
+
+
+def _require_loss(loss: Loss, y: Array) -> None:
+    if not isinstance(loss, Loss) or isinstance(loss, type):
+        raise InputError(f"a loss is an object with curvature, value and derivative, such as Logistic(), not {loss!r}")
+    positive("the largest curvature of the loss", loss.curvature[1])
+    if isinstance(loss, Logistic) and not 0 <= y.min() <= y.max() <= 1:
+        raise InputError(f"the logistic loss needs y between 0 and 1, but it runs from {y.min():g} to {y.max():g}")
+
+
+def _approximate(found: Reference) -> str:
+    above = f" that may be up to {found.gap:.2g} above the least" if found.gap >= 0 else ""
+    return (
         f"The centralized solution is approximate: its solver stopped at its limit of work, with a loss of "
-        f"{found.loss:.6g} that may be up to {found.gap:.2g} above the least. Errors and bounds are distances to that "
-        "point. A smaller radius is solved sooner."
+        f"{found.loss:.6g}{above}. Errors and bounds are distances to that point. "
+        "A smaller radius or a larger penalty is solved sooner."
     )
-    ball = replace(unit, radius=positive("the radius", found.radius))
-    return ball, Reference(found.theta, found.loss, found.gap), [] if found.solved else [note]
 
 
 def _observed_entries(X: ArrayLike) -> Any:

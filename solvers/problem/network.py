@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 
 from solvers.problem.arrays import EPSILON, Array, InputError, count, finite_array
 from solvers.problem.gossip import Chebyshev, Gossip, Losses, Plain, Powers, mean_square_rate, periodic_products
+from solvers.problem.graphs import checked_matrix, checked_sequence
 from solvers.problem.snapshot import Sealed, seal
-from solvers.problem.weights import checked_matrix, checked_sequence
 
 MAX_ROUNDS = 10**9
 MAX_LOSSY_ROUNDS = 10**4
@@ -42,6 +42,8 @@ class Network(Sealed):
     """The number of mixing steps that `rho` and `omega` speak of. None means all."""
     gossip: Literal["plain", "chebyshev"] = "plain"
     """How the rounds make a step: W = W̄ᴷ, or the polynomial of degree K in W̄ with the least ρ."""
+    adjustment: float = 0.0
+    """The most by which a given weight was changed to make `base` doubly stochastic. 0 if that was only rounding."""
 
     def __post_init__(self) -> None:
         given = finite_array("W", self.base)
@@ -50,6 +52,8 @@ class Network(Sealed):
         agents = given.shape[-1]
         names = tuple(self.nodes or map(str, range(agents)))
         base = checked_matrix(given, names) if given.ndim == 2 else checked_sequence(given, names)
+        if (change := float(np.abs(base - given).max())) > 4 * agents * EPSILON:
+            vars(self)["adjustment"] = change
         if base.ndim == 3 and (base == base[0].T).all():
             base = base[0].copy()
         if base.ndim == 2:

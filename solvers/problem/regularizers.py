@@ -4,12 +4,14 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from solvers.problem.arrays import Array, InputError, count, finite_array, positive
+from solvers.problem.fista import fista
 from solvers.problem.singular import LARGE_SIDE, all_values, largest_value
 from solvers.problem.snapshot import snapshot
 
@@ -208,25 +210,23 @@ class BoxedNuclearBall(NuclearBall):
         return projected
 
     def _intersect(self, point: Array) -> tuple[Array, Array]:
-        """The projection and the box's multiplier, by Dykstra's method with momentum and restarts.
+        """The projection and the box's multiplier, by FISTA on the dual, whose plain steps are Dykstra's.
 
         Projecting on one set and then the other is feasible, but not nearest.
         """
-        tolerance = BOX_TOLERANCE * np.linalg.norm(point)
-        multiplier = ahead = np.zeros_like(point)
-        momentum = 1.0
-        for _ in range(_BOX_ITERATIONS):
-            in_ball = super()._project_matrices((point - ahead)[None])[0]
-            in_box = np.clip(ahead + in_ball, -self.box, self.box)
-            apart = in_ball - in_box
-            following = ahead + apart
+        tolerance, onto_ball = BOX_TOLERANCE * np.linalg.norm(point), super()._project_matrices
+        in_box = apart = point
+
+        def descend(multiplier: Array) -> Array:
+            nonlocal in_box, apart
+            in_ball = onto_ball((point - multiplier)[None])[0]
+            in_box = np.clip(multiplier + in_ball, -self.box, self.box)
+            return multiplier + (apart := in_ball - in_box)
+
+        for multiplier in islice(fista(np.zeros_like(point), descend), _BOX_ITERATIONS):
             if np.linalg.norm(apart) <= tolerance:
                 size = float(np.linalg.norm(in_box, "nuc"))
-                return (in_box * (self.radius / size) if size > self.radius else in_box), following
-            if np.vdot(apart, following - multiplier) < 0:
-                momentum = 1.0
-            previous, momentum = momentum, (1 + math.sqrt(1 + 4 * momentum**2)) / 2
-            multiplier, ahead = following, following + (previous - 1) / momentum * (following - multiplier)
+                return (in_box * (self.radius / size) if size > self.radius else in_box), multiplier
         raise InputError(
             f"the projection on ball and box did not reach its tolerance from a point of norm "
             f"{np.linalg.norm(point):.3g}, with radius {self.radius:.3g}: lower the step, or widen the box"
@@ -288,6 +288,13 @@ class NuclearPenalty:
 
 
 BALLS: dict[str, type[Ball]] = {"l1": L1Ball, "nuclear": NuclearBall}
+
+
+def penalty_on(ball: Ball, strength: float) -> Penalty:
+    """λ times the norm of a built-in ball."""
+    if isinstance(ball, BoxedNuclearBall):
+        raise InputError("a penalty cannot express a box, such as that of matrix completion; give a radius")
+    return NuclearPenalty(strength, ball.shape) if isinstance(ball, NuclearBall) else L1Penalty(strength)
 
 
 def shrink(magnitudes: Array, radius: float) -> Array:

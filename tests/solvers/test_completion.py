@@ -25,7 +25,7 @@ def frank_wolfe_gap(X, y, theta, shape, radius):
 @pytest.mark.parametrize("shape", [(100, 130), (130, 100), (1, 40)])
 def test_the_subspace_iteration_finds_the_solution_of_full_svds(shape):
     X, y, norm = observed(shape, shape[0] * shape[1] // 2)
-    found = completion.complete(X, y, shape, 0.6 * norm)
+    found, _ = completion.complete(X, y, shape, 0.6 * norm)
     expected = centralized(X, y, NuclearBall(0.6 * norm, shape=shape))
     assert found.solved
     assert found.loss == pytest.approx(expected.loss, rel=1e-10)
@@ -34,14 +34,14 @@ def test_the_subspace_iteration_finds_the_solution_of_full_svds(shape):
 
 def test_a_ball_that_does_not_bind_gives_the_means_of_the_observations():
     X, y, norm = observed((6, 8), 60)
-    found = completion.complete(X, y, (6, 8), 100 * norm)
+    found, _ = completion.complete(X, y, (6, 8), 100 * norm)
     assert found.solved
     np.testing.assert_allclose(found.theta, np.linalg.lstsq(X.toarray(), y)[0], atol=1e-9)
 
 
 def test_a_solution_that_is_cut_short_says_so_with_a_true_gap(monkeypatch):
     X, y, norm = observed((100, 130), 3000)
-    best = completion.complete(X, y, (100, 130), 0.6 * norm).loss
+    best = completion.complete(X, y, (100, 130), 0.6 * norm)[0].loss
     monkeypatch.setattr(completion, "_FEWEST_ITERATIONS", 6)
     monkeypatch.setattr(completion, "_WORK", 0)
     problem = Problem.from_rows(X, y, [[1]], None, "nuclear", radius=0.6 * norm, shape=(100, 130))

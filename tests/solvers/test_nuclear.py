@@ -11,9 +11,8 @@ from scipy.sparse import csr_array, eye_array
 
 from checks import load_problem
 from solvers import BoxedNuclearBall, InputError, NuclearBall, Problem, methods, solve
-from solvers.problem import box, subspace, warm
-from solvers.problem.allowance import projection_error
-from solvers.problem.spectral import Projection
+from solvers.problem import spectral, subspace, warm
+from solvers.problem.spectral import Projection, projection_error
 from solvers.run import iterates
 
 
@@ -132,10 +131,10 @@ def test_a_matrix_that_is_not_finite_is_refused():
         Projection(NuclearBall(1.0))(np.full((2, 2500), np.inf))
 
 
-@pytest.mark.parametrize("patience", [box._PATIENCE, 0])
+@pytest.mark.parametrize("patience", [spectral._PATIENCE, 0])
 @pytest.mark.parametrize("shape", [(10, 10), (14, 6)])
 def test_a_box_that_binds_is_kept(shape, patience, monkeypatch):
-    monkeypatch.setattr(box, "_PATIENCE", patience)
+    monkeypatch.setattr(spectral, "_PATIENCE", patience)
     rng = np.random.default_rng(0)
     stack = rng.standard_normal((2, shape[0] * shape[1]))
     largest = np.abs(NuclearBall(5.0, shape=shape).project_rows(stack)).max()

@@ -12,7 +12,7 @@ from checks.core.certificates import cone as fixed
 from checks.core.certificates.claim import Claim, Row, close, definite, needed
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
-from solvers.problem.allowance import projection_error
+from solvers.problem.spectral import projection_error
 
 _ROUNDING = 1e-12
 

@@ -6,15 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from checks.core.baseline import fit
 from checks.core.progress import Progress, silent
 from solvers import InputError, Problem
 from solvers.problem import Array, Ball
 from solvers.problem.arrays import count
-from solvers.problem.completion import complete
-from solvers.problem.layout import column_means
+from solvers.problem.completion import column_means, complete
 from solvers.problem.models import stream
-from solvers.problem.reference import active_radius
+from solvers.problem.reference import active_radius, centralized
 
 _GRID = 2 ** (np.arange(-16, 81) / 4)
 _PATIENCE = 4
@@ -44,31 +42,38 @@ def choose_radius(problem: Problem, folds: int = 5, seed: int = 0, progress: Pro
     order = stream(seed, "folds").permutation(problem.rows)
     held_out = np.array_split(order, folds)
     trials: list[dict[str, float]] = []
+    scores: list[float] = []
     for radius in _middle(problem) * _GRID:
         progress("Cross-validating the radius", len(trials), None)
         ball = replace(problem.ball, radius=float(radius))
         if ball.norm(_fit(problem, problem.X, problem.y, ball)) < _BINDS * radius:
             break
-        squares = np.empty(problem.rows)
+        squares, changes = np.empty((2, problem.rows))
         for rows in held_out:
             X, y, X_held, y_held = _fold(problem, rows)
-            squares[rows] = (X_held @ _fit(problem, X, y, ball) - y_held) ** 2
+            fit = X_held @ _fit(problem, X, y, ball)
+            squares[rows] = 2 * problem.datafit.value(fit, y_held)
+            # Radii are compared without y², beside which their differences could be lost in rounding.
+            changes[rows] = fit * (fit - 2 * y_held) if problem.quadratic else squares[rows]
         spread = np.std([squares[rows].mean() for rows in held_out], ddof=1)
         trials.append({"radius": ball.radius, "error": squares.mean(), "standard_error": spread / np.sqrt(folds)})
-        if np.argmin([trial["error"] for trial in trials]) < len(trials) - _PATIENCE:
+        scores.append(float(changes.mean()))
+        if np.argmin(scores) < len(trials) - _PATIENCE:
             break
-    return RadiusChoice(min(trials, key=lambda trial: trial["error"])["radius"], pd.DataFrame(trials))
+    return RadiusChoice(trials[np.argmin(scores)]["radius"], pd.DataFrame(trials))
 
 
 def _middle(problem: Problem) -> float:
     """The search starts at a sixteenth of this. On a matrix to complete, that is half the default radius."""
     if problem.layout:
-        return 8 * complete(problem.X, problem.y, problem.ball.sides(problem.dim)).radius
-    return active_radius(problem.X, problem.y, problem.ball)
+        return 8 * complete(problem.X, problem.y, problem.ball.sides(problem.dim))[1]
+    return active_radius(problem.X, problem.y, problem.ball, problem.datafit)
 
 
 def _fit(problem: Problem, X: Array, y: Array, ball: Ball) -> Array:
-    return complete(X, y, ball.sides(problem.dim), ball.radius).theta if problem.layout else fit(X, y, ball).theta
+    if problem.layout:
+        return complete(X, y, ball.sides(problem.dim), ball.radius)[0].theta
+    return centralized(X, y, ball, problem.datafit).theta
 
 
 def _fold(problem: Problem, held: np.ndarray) -> _Fold:
@@ -81,5 +86,5 @@ def _fold(problem: Problem, held: np.ndarray) -> _Fold:
         y = y - column_means(columns[kept], y[kept], len(layout.columns))[columns]
     elif problem.origin.get("standardized"):
         spread = np.where(np.ptp(X[kept], axis=0) == 0, np.inf, X[kept].std(axis=0))
-        X, y = (X - X[kept].mean(axis=0)) / spread, y - y[kept].mean()
+        X, y = (X - X[kept].mean(axis=0)) / spread, y - problem.quadratic * y[kept].mean()
     return X[kept], y[kept], X[held], y[held]

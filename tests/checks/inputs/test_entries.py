@@ -165,7 +165,7 @@ def test_a_missing_value_is_refused_or_left_out(ratings):
         ({"regularizer": "l1"}, "does not go with --entries"),
         ({"train_rows": 109}, "only 108 rows"),
         ({"train_rows": 1, "agents": 1}, "add --no-standardize"),
-        ({"penalty": 10}, "makes the solution 0"),
+        ({"penalty": 10}, "every coefficient 0"),
         ({"data": None, "response": None}, "--entries does not go with a synthetic problem"),
     ],
 )

@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 
 import checks
 import reports
-from checks.core.baseline import fit
 from checks.core.goal import arrival, settle
 from solvers import InputError, L1Ball, Method, Problem, Trace, solve
 from solvers.methods import METHODS
+from solvers.problem.reference import centralized
 
 MODELS = ["gaussian", "subgaussian", "matrix-regression", "matrix-completion"]
 
@@ -93,7 +93,7 @@ def test_the_wide_centralized_solution_is_optimal_over_all_columns():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((40, 3000))
     y = X[:, :20].sum(axis=1) / 4 + rng.standard_normal(40)
-    theta = fit(X, y, L1Ball(2.0)).theta
+    theta = centralized(X, y, L1Ball(2.0)).theta
     gradient = X.T @ (X @ theta - y) / 40
     assert np.abs(theta).sum() <= 2 + 1e-12
     assert gradient @ theta + 2 * np.abs(gradient).max() < 1e-12
