@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from checks.inputs.array_files import read_numpy
 from checks.inputs.completion import completion_problem
@@ -13,6 +13,7 @@ from checks.inputs.problem_settings import ProblemSettings, TheoremSettings
 from checks.inputs.real import real_problem
 from checks.inputs.settings import BracketSettings
 from checks.inputs.synthetic import synthetic_problem
+from checks.options import ProblemOptions
 from solvers import InputError, Problem
 from solvers.problem.instance import regularized
 from solvers.problem.snapshot import seal
@@ -21,7 +22,7 @@ _REQUIRED_ARRAYS = ("X", "y", "W", "theta_star")
 _OPTIONAL_ARRAYS = ("Sigma", "theta0")
 
 
-def load_problem(file: str | Path | None = None, /, **settings: Any) -> Problem:
+def load_problem(file: str | Path | None = None, /, **settings: Unpack[ProblemOptions]) -> Problem:
     """Build a problem from the commands' settings, such as `dim=100` or `data="wine.csv"`.
 
     `data` may also be a list of files, a folder, a DataFrame, or a dictionary of DataFrames by site.
