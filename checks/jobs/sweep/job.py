@@ -129,6 +129,7 @@ def _order(problem: ProblemRecord) -> float | None:
     return float(forecast(problem.model, dim=side, rho=0, **sizes).error_order * problem.noise ** (2 - problem.q))
 
 
+RUNS = "runs"
 DETAILS = "details"
 """The key in a row of what a run keeps besides its line of results.csv."""
 
@@ -156,15 +157,6 @@ def _details(record: TheoremRecord) -> dict[str, Any]:
             if bound.verdict in APPLIES and not bound.run
         },
     }
-
-
-RUNS = "runs"
-
-
-def prepare_store(out: Path) -> None:
-    """Fail before the work if nothing could be kept."""
-    with writing(out / RUNS):
-        (out / RUNS).mkdir(parents=True, exist_ok=True)
 
 
 def keep(out: Path, job: Job, row: Row) -> None:

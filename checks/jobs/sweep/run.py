@@ -6,7 +6,6 @@ import math
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -19,11 +18,12 @@ from checks.core.verdict import meets
 from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog
 from checks.jobs.sweep.cluster import on_cluster
-from checks.jobs.sweep.job import DETAILS, Job, failure, keep, make_job, prepare_store, recall, run_job
+from checks.jobs.sweep.job import DETAILS, RUNS, Job, failure, keep, make_job, recall, run_job
 from checks.jobs.sweep.summary import exponents, summarize
 from checks.jobs.sweep.workers import on_workers
 from checks.options import SweepOptions
 from checks.sweep import PointSettings, SweepSettings
+from reports.folder import writing
 from reports.records.base import InputFile
 from reports.records.sweep import Row, SweepRecord, verdicts_of
 from solvers import InputError
@@ -32,22 +32,11 @@ MAX_RUNS = 100_000
 _VARIABLE = [name for name in PointSettings.model_fields if name != "plugin"]
 
 
-@dataclass(frozen=True)
-class Grid:
-    """Every combination of the values on the `axes`, times the `seeds`, over the `fixed` settings."""
+def _grid(settings: SweepSettings) -> tuple[dict[str, Any], dict[str, list[Any]], list[int]]:
+    """The fixed settings, the values of each varied one, and the seeds.
 
-    fixed: dict[str, Any]
-    axes: dict[str, list[Any]]
-    seeds: list[int]
-
-    def points(self) -> list[dict[str, Any]]:
-        """The varied settings of each run. The seed changes fastest, then the last axis."""
-        names = (*self.axes, "seed")
-        return [dict(zip(names, values, strict=True)) for values in product(*self.axes.values(), self.seeds)]
-
-
-def build_grid(settings: SweepSettings) -> Grid:
-    """A value that no run could take is refused here. One that clashes with another setting fails its runs alone."""
+    A value that no run could take is refused here. One that clashes with another setting fails its runs alone.
+    """
     texts = _split(settings.vary)
     if "seed" in texts and settings.seeds:
         raise InputError("--seeds does not go with --vary seed=…")
@@ -57,7 +46,7 @@ def build_grid(settings: SweepSettings) -> Grid:
     fixed = {name: value for name, value in settings.point.given_options().items() if name not in (*texts, "seed")}
     axes = {name: list(dict.fromkeys(_converted(name, text) for text in texts[name])) for name in texts}
     seeds = axes.pop("seed", list(range(settings.point.seed, settings.point.seed + (settings.seeds or 1))))
-    return Grid(fixed, axes, seeds)
+    return fixed, axes, seeds
 
 
 def _split(options: Sequence[str]) -> dict[str, list[str]]:
@@ -132,18 +121,19 @@ def run_command(settings: SweepSettings, progress: Progress) -> Result:
 
 def _sweep(settings: SweepSettings, progress: Progress) -> Result:
     """Compute the runs that `settings.out` lacks, and summarize them all."""
-    grid, catalog = build_grid(settings), Catalog.of(settings.plugin)
-    named = [*grid.axes.get("theorem", [settings.point.theorem]), *settings.point.bound]
-    named += [name for value in grid.axes.get("bound", []) for name in PointSettings.partial({"bound": value}).bound]
+    (fixed, axes, seeds), catalog = _grid(settings), Catalog.of(settings.plugin)
+    named = [*axes.get("theorem", [settings.point.theorem]), *settings.point.bound]
+    named += [name for value in axes.get("bound", []) for name in PointSettings.partial({"bound": value}).bound]
     for name in named if settings.require in (None, "verified", "any") else [*named, settings.require]:
         catalog.bound(name)
     reports.require_writable(None, settings.out, ("results.csv", "summary.csv", "bounds.csv", "verdicts.csv"))
-    points, identify = grid.points(), cache(fingerprint)
+    points = [dict(zip((*axes, "seed"), values, strict=True)) for values in product(*axes.values(), seeds)]
+    identify = cache(fingerprint)
     jobs: dict[int, Job] = {}
     outcomes: dict[int, Row] = {}
     for index, point in enumerate(points):
         try:
-            jobs[index] = make_job(grid.fixed | point, identify, catalog.plugins)
+            jobs[index] = make_job(fixed | point, identify, catalog.plugins)
         except InputError as error:
             outcomes[index] = failure(str(error))
     done, reused = _finish(list({job.key: job for job in jobs.values()}.values()), settings, progress)
@@ -156,13 +146,13 @@ def _sweep(settings: SweepSettings, progress: Progress) -> Result:
     runs = [point | empty | row | point for point, row in zip(points, in_order, strict=True)]
     inputs = dict.fromkeys(InputFile(**file) for job in jobs.values() for file in job.inputs.values())
     record = SweepRecord(
-        settings=grid.fixed,
-        axes=grid.axes,
-        seeds=grid.seeds,
+        settings=fixed,
+        axes=axes,
+        seeds=seeds,
         inputs=list(inputs),
         reused=reused,
-        summary=summarize(grid.axes, runs),
-        exponents=exponents(grid.axes, runs),
+        summary=summarize(axes, runs),
+        exponents=exponents(axes, runs),
         runs=[{column: value for column, value in run.items() if column != DETAILS} for run in runs],
     )
     violated = any("violated" in verdicts_of(run).values() for run in runs)
@@ -177,7 +167,8 @@ def _finish(jobs: Sequence[Job], settings: SweepSettings, progress: Progress) ->
     reused = len(done)
     if missing := [job for job in jobs if job.key not in done]:
         if out:
-            prepare_store(out)
+            with writing(out / RUNS):
+                (out / RUNS).mkdir(parents=True, exist_ok=True)
         progress("Sweeping", len(done), len(jobs))
         with closing(_computed(missing, settings)) as finished:
             for job, row in finished:
