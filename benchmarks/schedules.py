@@ -14,11 +14,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import Row, print_table
 from checks import load_problem, plan_run
 from checks.core.baseline import baseline
+from checks.core.goal import Goal
 from checks.core.progress import silent
-from checks.core.tolerance import Target
 from checks.inputs.plugins import Catalog
-from checks.jobs.plan.mixing import ample_rounds
-from checks.jobs.plan.schedule.run import Request, chosen_methods, start_search
+from checks.jobs.plan.schedules import Request, chosen_methods, start_search
+from checks.jobs.plan.theory import ample_rounds
 from checks.plan import PlanSettings
 from solvers import Problem
 from solvers.run import iterates
@@ -38,7 +38,7 @@ def seeded(seed: int) -> Problem:
     return load_problem(dim=dim, samples=samples, sparsity=2, agents=agents, graph=GRAPHS[seed % 5], seed=seed)
 
 
-def grid(problem: Problem, target: Target) -> tuple[float, int]:
+def grid(problem: Problem, goal: Goal) -> tuple[float, int]:
     """The fewest communication rounds over every method, step and K, and the number of runs.
 
     K takes every value up to 12, and rises by a tenth from there. A run counts if it is inside for the last half of
@@ -52,12 +52,12 @@ def grid(problem: Problem, target: Target) -> tuple[float, int]:
     def arrival(mixed: Problem, method: str, step: float, horizon: int) -> int:
         # A run that is asked for at this length takes the compiled loops.
         run = islice(iterates(mixed, method, step, 100 * HORIZON), horizon)
-        outside = [target.worst(theta) > TOLERANCE for theta in run]
+        outside = [goal.worst(theta[None])[0] > goal.level for theta in run]
         return int(np.flatnonzero([True, *outside])[-1]) + 1
 
     for mixed, method, step in product(map(problem.with_rounds, rounds), methods, STEPS):
         if (first := arrival(mixed, method.name, step, HORIZON)) <= HORIZON // 2:
-            found.append((first * method.mixes * mixed.network.rounds, first, mixed, method.name, step))
+            found.append((first * (method.mixes or 0) * mixed.network.rounds, first, mixed, method.name, step))
     found.sort(key=lambda each: each[0])
     lasting = (cost for cost, first, mixed, name, step in found if arrival(mixed, name, step, 20 * HORIZON) == first)
     return next(lasting, math.inf), len(rounds) * len(methods) * len(STEPS)
@@ -69,16 +69,16 @@ def against_the_grid(seeds: range) -> Iterator[Row]:
         list(iterates(seeded(0), method, 0.1, 100 * HORIZON))
     for seed in seeds:
         problem = seeded(seed)
-        target = Target(baseline(problem).solution.theta, TOLERANCE)
+        pooled = baseline(problem).solution.theta
         began = time.process_time()
-        search = start_search(problem, target, Request(PlanSettings(), chosen_methods(Catalog(), None)), silent)
-        search.cheapest(until=search.bench.seconds)
+        search = start_search(problem, pooled, Request(PlanSettings(), chosen_methods(Catalog(), None)), silent)
+        search.cheapest()
         middle = time.process_time()
-        least, runs = grid(problem, target)
+        least, runs = grid(problem, Goal.within(pooled, TOLERANCE))
         own, other = middle - began, time.process_time() - middle
         best = search.ranked[0].communication_rounds
         sizes = f"{GRAPHS[seed % 5]}, m = {problem.agents}, N = {problem.rows}, d = {problem.dim}"
-        yield sizes, f"{best} / {least}", f"{best / least:.2f}", f"{search.bench.runs} / {runs}", f"{own / other:.3f}"
+        yield sizes, f"{best} / {least}", f"{best / least:.2f}", f"{search.work.runs} / {runs}", f"{own / other:.3f}"
 
 
 def on_real_data(folder: Path) -> Iterator[Row]:

@@ -73,6 +73,14 @@ class Catalog:
         """The method that a name stands for."""
         return _named("method", self.methods, method) if isinstance(method, str) else as_method(method)
 
+    def chosen(self, methods: str | Iterable[str | Method]) -> dict[str, Method]:
+        """Several methods by their names. A string holds names with commas between them."""
+        chosen: dict[str, Method] = {}
+        for method in map(self.method, map(str.strip, methods.split(",")) if isinstance(methods, str) else methods):
+            if chosen.setdefault(method.name, method) != method:
+                raise InputError(f"two methods are named {method.name!r}: give each its own `name`")
+        return chosen
+
     def bound(self, bound: str | Bound) -> Bound:
         """The bound that a name stands for."""
         if not isinstance(bound, str | Bound):

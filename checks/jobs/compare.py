@@ -1,25 +1,27 @@
 """Every method on one problem, at equal terms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from bounds import assess
+from bounds.catalog import THEOREMS
 from checks.compare import CompareSettings
 from checks.core import tuning
 from checks.core.baseline import Baseline, baseline, mean_predictor
+from checks.core.check_step import plain_step
 from checks.core.describe import describe_problem
-from checks.core.goal import arrival
+from checks.core.goal import Goal, arrival
 from checks.core.observation import observe
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
-from checks.core.tolerance import Target
 from checks.inputs.build import build_problem
 from checks.inputs.plugins import Catalog
-from reports.records.compare import CompareRecord, MethodRun, Optimum
-from solvers import InputError, Method, Problem, solve
+from reports.records.compare import CompareRecord, MethodRun, Optimum, Trial
+from solvers import InputError, Method, Problem, Trace, solve
 from solvers.methods import METHODS, as_method
 from solvers.problem.arrays import count, squared_rows
 
@@ -27,8 +29,7 @@ from solvers.problem.arrays import count, squared_rows
 def run_command(settings: CompareSettings, progress: Progress) -> Result:
     """Compare the named methods, or else all those built in and of the plug-ins."""
     catalog = Catalog.of(settings.plugin)
-    names = settings.methods.split(",") if settings.methods else catalog.methods
-    methods = [catalog.method(name.strip()) for name in names]
+    methods = list(catalog.chosen(settings.methods or catalog.methods).values())
     progress("Building the problem", 0, None)
     shared = settings.model_dump(include={"step", "iterations", "tune", "tolerance"})
     return compare_methods(build_problem(settings), methods, rounds=settings.open_rounds, progress=progress, **shared)
@@ -45,40 +46,69 @@ def compare_methods(
     tolerance: float | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Run `methods`, given by name or as objects (default: the built-in five), from one start over one network.
+    """Run several methods from one start over one network, and count what each takes to reach the goal.
 
-    They share `step`, by default Theorem 2's, unless `tune` gives each its own best. The problem's
-    W is used as it is; with `rounds="auto"` Theorem 2 picks the gossip rounds. With a `tolerance`, the goal is
-    that every agent stays within that share of ‖θ̂‖ from the centralized solution θ̂.
+    Parameters
+    ----------
+    problem
+        The data, the network and the start.
+    methods
+        Names or `Method`s. By default all that are built in.
+    step
+        The step of every method. By default Theorem 2's or, where no theorem applies, one from the curvature.
+    iterations
+        By default each run goes on until it converges.
+    rounds
+        The gossip rounds of a mixing step. By default the problem's; with "auto" Theorem 2 picks them.
+    tune
+        Whether each method gets the step that brings it to the goal soonest.
+    tolerance
+        Makes it the goal that every agent stays within this share of ‖θ̂‖ from the centralized solution θ̂.
+    progress
+        Is told each stage, the work done and the work in all.
+
+    Examples
+    --------
+    >>> import checks
+    >>> result = checks.compare_methods(checks.load_problem(rounds=3), ["dgd2", "atc"], step=0.5, iterations=10)
+    >>> result.methods["dgd2"]["communication_rounds"]
+    60
     """
     if isinstance(methods, str | Method) or not (given := list(METHODS if methods is None else methods)):
         raise InputError("methods must be a list of at least one name or Method")
-    chosen: dict[str, Method] = {}
-    for method in map(as_method, given):
-        if chosen.setdefault(method.name, method) != method:
-            raise InputError(f"two methods are named {method.name!r}: give each its own `name`")
+    chosen = Catalog().chosen(given)
     if tune and step is not None:
         raise InputError("--tune chooses the steps, so it does not go with --step")
     if iterations is not None:
         count("iterations", iterations, least=int(tune))
     tolerance = CompareSettings.gather({"tolerance": tolerance}).tolerance
-    by_theorem = step is None and not tune
     if rounds is not None and rounds != "auto":
         problem = problem.with_rounds(rounds)
-    if rounds == "auto" or by_theorem:
+    covered = not THEOREMS["theorem2"].refuses(problem, as_method("dgd2"))
+    step_rule = "tuned" if tune else "given" if step is not None else "theorem2" if covered else "curvature"
+    rounds_rule = "theorem2" if rounds == "auto" and covered else "given"
+    if "theorem2" in (step_rule, rounds_rule):
         progress("Measuring the constants", 0, None)
         assessment = assess(problem, "theorem2", step=step, rounds=rounds)
-        problem, step = assessment.problem, None if tune else assessment.step
+        problem, step = assessment.problem, assessment.step
     progress("Solving the centralized problem", 0, None)
     central = baseline(problem)
-    target = None if tolerance is None else Target(central.solution.theta, tolerance)
-    if target and not target.size:
+    if tolerance and not central.solution.theta.any():
         raise InputError("the centralized solution is 0, so no share of its norm is a tolerance")
+    goal = Goal.within(central.solution.theta, tolerance) if tolerance else Goal(central.goal)
+
+    def run(method: Method) -> MethodRun:
+        trials = tuning.tune(problem, method, goal, iterations, progress) if tune else []
+        own = trials[0].step if tune else plain_step(problem) if step is None else step
+        running = partial(progress, f"Running {method.label}")
+        trace = solve(problem, method, step=own, iterations=iterations, progress=running)
+        return _described(problem, method, trace, central, goal, trials)
+
     record = CompareRecord(
         problem=describe_problem(problem),
-        step_rule="tuned" if tune else "theorem2" if by_theorem else "given",
-        rounds_rule="theorem2" if rounds == "auto" else "given",
-        goal=target.goal if target else central.goal,
+        step_rule=step_rule,
+        rounds_rule=rounds_rule,
+        goal=goal.level,
         tolerance=tolerance,
         centralized=Optimum(
             train_loss=central.solution.loss,
@@ -87,33 +117,20 @@ def compare_methods(
             distance_theta_star=central.error,
         ),
         mean_predictor=mean_predictor(problem),
-        methods={
-            name: _run(problem, method, step, iterations, central, target, progress) for name, method in chosen.items()
-        },
+        methods={name: run(method) for name, method in chosen.items()},
     )
     return Result.holding(record)
 
 
-def _run(
-    problem: Problem,
-    method: Method,
-    step: float | None,
-    iterations: int | None,
-    central: Baseline,
-    target: Target | None,
-    progress: Progress,
+def _described(
+    problem: Problem, method: Method, trace: Trace, central: Baseline, goal: Goal, trials: list[Trial]
 ) -> MethodRun:
-    """With no step, the method is tuned."""
-    trials, goal = [], target.goal if target else central.goal
-    if step is None:
-        trials = tuning.tune(problem, method, goal, iterations, progress, target)
-        step = trials[0].step
-    running = partial(progress, f"Running {method.label}")
-    trace = solve(problem, method, step=step, iterations=iterations, progress=running)
-    seen = observe(trace, float(np.linalg.norm(problem.theta_star)))
-    cost = method.mixes * problem.network.rounds
-    judged = target.retraced(problem, method, trace) if target else trace
-    reached = arrival(judged, goal)
+    seen, worst = observe(trace, float(np.linalg.norm(problem.theta_star))), None
+    if goal.pooled is not None:  # A trace keeps no iterates, so the run is made again.
+        worst = np.array([error for error, _ in goal.errors(problem, method, trace.step, trace.iterations)])
+    reached = arrival(trace if worst is None else replace(trace, error=worst), goal.level)
+    rounds = [int(steps) * problem.network.rounds for steps in trace.mixes]
+    each = set(np.diff(rounds).tolist()) or {(method.mixes or 0) * problem.network.rounds}
     return MethodRun(
         label=method.label,
         step=trace.step,
@@ -127,12 +144,15 @@ def _run(
         observed_rate=seen.rate,
         observed_floor=seen.floor,
         iterations=trace.iterations,
-        rounds_per_iteration=cost,
-        communication_rounds=cost * trace.iterations,
+        rounds_per_iteration=min(each) if len(each) == 1 else rounds[-1] / trace.iterations,
+        communication_rounds=rounds[-1],
+        rounds_so_far=rounds if len(each) > 1 else None,
+        bytes=trace.bytes[-1],
+        centralized=method.centralized,
         iterations_to_goal=reached,
-        rounds_to_goal=None if reached is None else cost * reached,
+        rounds_to_goal=None if reached is None else rounds[reached],
         notes=seen.notes,
         error=trace.error,
-        worst_error=judged.error if target else None,
+        worst_error=worst,
         tuning=trials,
     )

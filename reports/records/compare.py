@@ -29,7 +29,7 @@ class Optimum(Fit):
 
 
 class Trial(Model):
-    """How one step did. It is `stable` if the run reached the goal, or ended below its start and did not oscillate."""
+    """How one step did. It is `stable` if the run reached the goal, or ended below its start."""
 
     step: float
     arrival: int | None
@@ -50,8 +50,14 @@ class MethodRun(Fit):
     observed_rate: Number
     observed_floor: Number
     iterations: int
-    rounds_per_iteration: int
+    rounds_per_iteration: int | float
     communication_rounds: int
+    rounds_so_far: list[int] | None = None
+    """The count at each iteration, where they do not all take the same."""
+    bytes: Number = None
+    """What all agents sent."""
+    centralized: bool = False
+    """Whether it takes exact averages, which no count of rounds pays for."""
     iterations_to_goal: int | None
     rounds_to_goal: int | None
     notes: list[str]
@@ -66,7 +72,7 @@ class CompareRecord(Stored):
 
     kind: Literal["compare"] = "compare"
     problem: ProblemRecord
-    step_rule: Literal["given", "theorem2", "tuned"]
+    step_rule: Literal["given", "theorem2", "tuned", "curvature"]
     rounds_rule: Literal["given", "theorem2"]
     goal: float
     tolerance: Number = None
@@ -95,6 +101,7 @@ _COST = {
 }
 _STEP_RULES = {
     "given": "All methods use the given step; --tune gives each its own.",
+    "curvature": "No theorem covers this problem, so the steps come from the curvature; --tune finds the best.",
     "tuned": "Each method has the step, on a grid of ratio √2, that reaches the goal soonest or else ends lowest.",
 }
 _BY_THEOREM = "All methods use Theorem 2's step, which is chosen for DGD²; --tune gives each its own."
@@ -132,7 +139,7 @@ def frame(rows: Iterable[Model], columns: Mapping[str, str]) -> Frame:
 def _headline(runs: list[MethodRun]) -> str:
     arrived = [run for run in runs if run.rounds_to_goal is not None]
     headline = f"{len(arrived)} of {len(runs)} methods reach the goal"
-    if networked := [run for run in arrived if run.rounds_per_iteration]:
+    if networked := [run for run in arrived if run.rounds_per_iteration and not run.centralized]:
         fewest = min(run.rounds_to_goal or 0 for run in networked)
         names = ", ".join(run.label for run in networked if run.rounds_to_goal == fewest)
         headline += f"; fewest communication rounds: {names} ({fewest})"
@@ -169,8 +176,8 @@ def _draw(record: CompareRecord, runs: list[MethodRun], by_rounds: bool, figure:
     axes = figure.subplots()
     lengths = []
     for place, run in enumerate(runs):
-        if cost := run.rounds_per_iteration if by_rounds else 1:
-            spent = cost * np.arange(len(run.error), dtype=float)
+        if cost := run.rounds_per_iteration * (not run.centralized) if by_rounds else 1:
+            spent = np.array((by_rounds and run.rounds_so_far) or cost * np.arange(len(run.error)), dtype=float)
             axes.plot(
                 spent,
                 run.worst_error or run.error,

@@ -58,6 +58,11 @@ class Schedule(Model):
     reliability: Reliability | None = None
     command: str | None = None
 
+    def options(self, tolerance: float) -> list[str]:
+        """Those with which `compare` runs it."""
+        run = {"methods": self.method, "step": self.step, "rounds": self.rounds, "iterations": self.iterations}
+        return [f"--{name}={value}" for name, value in (run | {"tolerance": tolerance}).items()]
+
 
 class Prescribed(Model):
     """DGD² at the step and rounds of one of the plan's answers, judged by the same criterion."""
@@ -113,7 +118,8 @@ class Effort(Model):
     seconds: float
     complete: bool
     runs: int
-    ruled_out: int
+    ruled_out: int = 0
+    """The choices that were dropped without a run, in a result whose search counted them."""
 
 
 class Schedules(Model):
@@ -231,7 +237,6 @@ def _notes(record: Schedules) -> list[str]:
     notes = [
         f"The search covered {', '.join(search.methods)}, up to K = {search.most_rounds} and "
         f"{counted(search.most_iterations, 'iteration')}, in {counted(search.runs, 'run')}. "
-        f"The exact floor ruled out {counted(search.ruled_out, 'choice')} without one. "
         "It knows θ̂, so it plans for data like this, and is no stopping rule for the field."
     ]
     if record.mean_square_rate is not None:

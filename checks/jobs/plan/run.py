@@ -2,37 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
-
 from bounds import assess
-from bounds.catalog import FORMS
+from bounds.catalog import FORMS, THEOREMS
 from bounds.estimation.measured import gradient_terms
 from bounds.prediction import Constants
 from bounds.theorem import stand_in
-from checks.core.baseline import Baseline, baseline
+from checks.core.baseline import baseline
+from checks.core.check_step import plain_step
 from checks.core.describe import describe_constants, describe_problem
-from checks.core.goal import arrival
-from checks.core.observation import observe
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
-from checks.core.tolerance import Target
 from checks.inputs.build import build_problem
 from checks.inputs.networks import Wiring, build_network
 from checks.inputs.plugins import Catalog
 from checks.inputs.problem_settings import Frames, ProblemSettings
 from checks.inputs.settings import CommandSettings
 from checks.inputs.sizes import model_sizes
-from checks.jobs.plan.assumed import assumed_answers, corollary_answer
-from checks.jobs.plan.needs import measured_rounds, measured_samples
-from checks.jobs.plan.promises import DGD2, Question, theorem_answers, with_costs
+from checks.jobs.plan.measured import measured_answer, measured_samples
 from checks.jobs.plan.radius import choose_radius
-from checks.jobs.plan.schedule.run import Request, chosen_methods, find_schedules
+from checks.jobs.plan.schedules import Request, chosen_methods, find_schedules
+from checks.jobs.plan.theory import DGD2, Question, assumed_answers, corollary_answer, theorem_answers
 from checks.options import PlanOptions
 from checks.plan import PlanSettings, ScheduleSettings
-from reports.records.plan import Answer, CrossValidation, Measured, PlanRecord, Undrawn
-from solvers import InputError, Method, Network, Problem, solve
+from reports.records.plan import Answer, CrossValidation, PlanRecord, Theory, Undrawn
+from solvers import InputError, Method, Network, Problem
 from solvers.problem.arrays import squared_rows
 
 _MOST_ENTRIES = 5 * 10**7
@@ -59,9 +55,24 @@ def plan_run(
 ) -> Result:
     """The cheapest schedule that brings every agent within `tolerance`, and what DGD² needs by Theorem 2 and in fact.
 
-    `settings` are the command's, such as `dim=2000` or `constant={"gamma_l": 43}`. With a `problem` of
-    your own they may only be `step`, `rounds`, `iterations`, `target`, `certificate_dim`, `plugin` and those of the
-    schedule. `methods` holds names or `Method`s.
+    Parameters
+    ----------
+    problem
+        Your own. Without one, the settings describe it.
+    methods
+        The names or `Method`s to search. By default all that are decentralized.
+    progress
+        Is told each stage, the work done and the work in all.
+    **settings
+        The command's, such as `dim=2000` or `constant={"gamma_l": 43}`. With a `problem` they may only be `step`,
+        `rounds`, `iterations`, `target`, `certificate_dim`, `plugin` and those of the schedule.
+
+    Examples
+    --------
+    >>> import checks
+    >>> plan = checks.plan_run(checks.load_problem(dim=5), methods="atc", step=0.5, rounds=20)
+    >>> plan.schedule["cheapest"]["basis"]
+    'certified'
     """
     if problem is not None and (others := [name for name in settings if name not in _WITH_A_PROBLEM]):
         raise InputError(f"{others[0]} does not go with a given problem; only {', '.join(_WITH_A_PROBLEM)} do")
@@ -139,6 +150,8 @@ def _from_a_model(request: Request, progress: Progress) -> PlanRecord:
 
     problem = build_problem(settings)
     plan = _measured(problem, request, progress)
+    if not plan.constants:  # No theorem covers it.
+        return plan
     if settings.dim > 1 and network.fixed:
         sizes |= {"spikiness": problem.origin["spikiness"]} if "spikiness" in problem.origin else {}
         plan.answers["corollary"] = corollary_answer(question, settings.model, sizes)
@@ -185,58 +198,30 @@ def _unmeasured(settings: PlanSettings, question: Question, sizes: dict[str, flo
     )
 
 
+def _noise(problem: Problem, network: Network) -> Constants:
+    return gradient_terms(problem.with_rounds(network.rounds))
+
+
 def _measured(problem: Problem, request: Request, progress: Progress) -> PlanRecord:
-    settings = request.settings
-    progress("Measuring the constants", 0, None)
-    assessment = assess(
-        problem, "theorem2", step=settings.step, rounds="auto", certificate_dim=settings.certificate_dim
-    )
-    start = squared_rows(problem.theta0 - problem.theta_star)
+    settings, start = request.settings, squared_rows(problem.theta0 - problem.theta_star)
     question = Question(problem.network, start, settings.rounds, settings.target)
-
-    def noise(network: Network) -> Constants:
-        return gradient_terms(problem.with_rounds(network.rounds))
-
-    unfit = problem.network.unfit("The theorems have no answer here: their choice of rounds")
-    theories = {} if unfit else theorem_answers(question, assessment.constants, noise)
+    theories: dict[str, Theory] = {}
+    if reason := THEOREMS["theorem2"].refuses(problem, DGD2):
+        step, constants = settings.step or plain_step(problem), {}
+        problem = problem.with_rounds(settings.rounds or 1)
+    else:
+        progress("Measuring the constants", 0, None)
+        found = assess(problem, "theorem2", step=settings.step, rounds="auto", certificate_dim=settings.certificate_dim)
+        problem, step, constants = found.problem, found.step, describe_constants(found)
+        if not (reason := problem.network.unfit("their choice of rounds")):
+            theories = theorem_answers(question, found.constants, partial(_noise, problem))
+    notes = [f"The theorems have no answer here: {reason}."] if reason else []
     progress("Solving the centralized problem", 0, None)
-    central = baseline(problem)
-    run = _by_running(problem, central, question, assessment.step, settings.iterations, progress)
-    answers, schedule, notes = {**theories, "measured": run}, None, [f"{unfit}."] if unfit else []
+    central, schedule = baseline(problem), None
+    answers = {**theories, "measured": measured_answer(problem, central, question, step, settings.iterations, progress)}
     if settings.schedule and central.solution.theta.any():
-        target = Target(central.solution.theta, settings.tolerance)
-        schedule = find_schedules(problem, target, request, answers.values(), progress)
+        schedule = find_schedules(problem, central.solution.theta, request, answers.values(), progress)
     elif settings.schedule:
         notes.append("The centralized solution is 0, so no share of its norm is a tolerance, and there is no schedule.")
-    described = {"problem": describe_problem(assessment.problem), "constants": describe_constants(assessment)}
+    described = {"problem": describe_problem(problem), "constants": constants}
     return _plan(answers, measured=True, start_error=start, schedule=schedule, notes=notes, **described)
-
-
-def _by_running(
-    problem: Problem, central: Baseline, question: Question, step: float, iterations: int | None, progress: Progress
-) -> Measured:
-    needed, trials = measured_rounds(problem, step, central.goal, iterations, progress)
-    # Where no K is enough, the one trial is on a perfect network, and shows how near the run comes.
-    problem = problem.with_rounds(question.rounds or needed or trials[-1].rounds)
-    if problem.network.loss and iterations is None:  # A longer run would meet rarer losses than the trial did.
-        iterations = next((trial.iterations for trial in trials if trial.rounds == problem.network.rounds), None)
-    trace = solve(problem, DGD2, step=step, iterations=iterations)
-    seen = observe(trace, float(np.linalg.norm(problem.theta_star)))
-    target = question.target or central.goal
-    return with_costs(
-        Measured,
-        needed,
-        problem.network,
-        arrival(trace, target),
-        title="Measured",
-        status=trace.status,
-        step=step,
-        rate=seen.rate,
-        floor=seen.floor,
-        target=target,
-        goal=central.goal,
-        centralized_error=central.error,
-        test_mse=problem.test_error(trace.theta),
-        notes=seen.notes,
-        trials=trials,
-    )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from checks.core.baseline import EXACT, MARGIN, baseline
-from checks.core.goal import arrival
+from checks.core.goal import Goal, arrival
 from checks.core.progress import Progress
 from checks.core.tuning import tune
 from checks.inputs.build import load_problem
@@ -153,7 +153,7 @@ def _dimension_run(draw: dict[str, int]) -> records.DimensionRun:
     error = baseline(problem).error
     assert error is not None
     reached = arrival(solve(problem, _DGD2, step=_STEP, iterations=_ITERATIONS), error + _SLACK)
-    best = tune(problem, _CTA, error + _SLACK, _LONGEST)[0]
+    best = tune(problem, _CTA, Goal(error + _SLACK), _LONGEST)[0]
     tuned = best.arrival if best.stable else None
     return records.DimensionRun(**draw, centralized=error, dgd2=reached, cta=tuned, cta_step=best.step)
 

@@ -9,8 +9,8 @@ from checks.core.baseline import baseline
 from checks.core.certificates.claim import TOLERANCE, Claim, close, needed, same, summarized
 from checks.core.certificates.schedule import MOST_PREFIX, pooled_problem, verify_costs, verify_schedule
 from checks.core.certificates.tau import verify_tau
+from checks.core.goal import Goal
 from checks.core.result import Result
-from checks.core.tolerance import Target
 from checks.inputs.plugins import Catalog
 from checks.jobs.plan.run import plan_run
 from checks.jobs.verify.received import Kind, Received
@@ -82,14 +82,14 @@ def _observed(problem: Problem, schedules: Schedules, catalog: Catalog) -> Itera
     """The front and the cheapest schedule. That no other is cheaper is not checked."""
     listed = schedules.cheapest in schedules.front if schedules.front else schedules.cheapest is None
     yield Claim("the cheapest schedule is on the front", True, listed, listed)
-    target: Target | None = None
+    target: Goal | None = None
     for place, schedule in enumerate(schedules.front, 1):
         name, method = f"schedule {place} of the front", catalog.method(schedule.method)
         if schedule.basis == "certified":
             proved = schedule == schedules.certified
             yield Claim(f"{name} is the one that the certificate is for", True, proved, proved)
             continue
-        target = target or Target(baseline(problem).solution.theta, schedules.tolerance)
+        target = target or Goal.within(baseline(problem).solution.theta, schedules.tolerance)
         mixing = problem.with_rounds(schedule.rounds)
         if problem.network.loss:
             basis, runs = "sampled", _sampled(name, mixing, method, schedule, target, needed(schedules.share, "share"))
@@ -100,19 +100,19 @@ def _observed(problem: Problem, schedules: Schedules, catalog: Catalog) -> Itera
         yield from summarized(f"{name}: its costs add up, and its runs repeat", claims)
 
 
-def _distances(problem: Problem, method: Method, schedule: Schedule, target: Target) -> Array:
+def _distances(problem: Problem, method: Method, schedule: Schedule, target: Goal) -> Array:
     horizon = needed(schedule.horizon, "horizon")
     if not schedule.iterations <= horizon <= 100 * MOST_PREFIX:
         raise ValueError("a schedule's horizon is out of range")
     return target.distances(problem, method, schedule.step, horizon)
 
 
-def _margin(target: Target) -> float:
+def _margin(target: Goal) -> float:
     """θ̂ is found again, so a distance this near the tolerance may fall on either side of it."""
     return min(TOLERANCE, 1e-3 * target.tolerance)
 
 
-def _watched(name: str, problem: Problem, method: Method, schedule: Schedule, target: Target) -> Iterator[Claim]:
+def _watched(name: str, problem: Problem, method: Method, schedule: Schedule, target: Goal) -> Iterator[Claim]:
     distances, first, allowed = _distances(problem, method, schedule, target), schedule.iterations, target.tolerance
     worst = distances[first:].max()
     yield Claim(f"{name}: every agent is inside up to its horizon", allowed, worst, worst <= allowed + _margin(target))
@@ -122,7 +122,7 @@ def _watched(name: str, problem: Problem, method: Method, schedule: Schedule, ta
 
 
 def _sampled(
-    name: str, problem: Problem, method: Method, schedule: Schedule, target: Target, wanted: float
+    name: str, problem: Problem, method: Method, schedule: Schedule, target: Goal, wanted: float
 ) -> Iterator[Claim]:
     from scipy.stats import binomtest
 

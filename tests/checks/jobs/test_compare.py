@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 import checks
 import reports
-from checks.core.goal import arrival, settle
+from checks.core.goal import arrival
+from checks.jobs.plan.measured import settle
 from solvers import InputError, L1Ball, Method, Problem, Trace, solve
 from solvers.methods import METHODS
 from solvers.problem.reference import centralized
@@ -84,9 +85,7 @@ def test_a_run_that_dips_under_the_goal_and_leaves_has_not_arrived():
 def test_a_goal_just_beside_the_floor_is_decided_as_a_long_run_would(instance, share):
     problem = Problem.from_arrays(**instance)
     floor = solve(problem, step=0.5).error[-1]
-    assert (arrival(settle(problem, METHODS["dgd2"], 0.05, share * floor, 1000), share * floor) is not None) == (
-        share > 1
-    )
+    assert (arrival(settle(problem, 0.05, share * floor, 1000), share * floor) is not None) == (share > 1)
 
 
 def test_the_wide_centralized_solution_is_optimal_over_all_columns():

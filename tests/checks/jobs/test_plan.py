@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import eigvalsh
 
 import checks
-from checks.jobs.plan.needs import onset
+from checks.jobs.plan.theory import onset
 from solvers import InputError, Problem, solve
 
 SMALL = {"dim": 8, "samples": 100, "sparsity": 2, "search_samples": False}

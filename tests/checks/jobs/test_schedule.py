@@ -1,26 +1,22 @@
 import shlex
 from copy import deepcopy
-from itertools import islice
+from fractions import Fraction
+from itertools import count, islice
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
 import checks
-from checks.core.goal import arrival
-from checks.core.progress import silent
+import reports
+from checks.core.certificates.face import Face
+from checks.core.certificates.rounding import simulate
+from checks.core.certificates.schedule import follow
+from checks.core.goal import arrival, watch
 from checks.core.result import Result
-from checks.core.tolerance import Target
-from checks.inputs.plugins import Catalog
-from checks.jobs.plan.schedule.bench import Choice
-from checks.jobs.plan.schedule.certificate import Certifier
-from checks.jobs.plan.schedule.course import watch
-from checks.jobs.plan.schedule.face import Trap, stretch_of
-from checks.jobs.plan.schedule.prefix import moments
-from checks.jobs.plan.schedule.run import Request, chosen_methods, start_search
-from checks.plan import PlanSettings
 from solvers import InputError, Method, Problem, Trace
 from solvers.methods import METHODS
+from solvers.program import Operators
 
 SIZES = {"dim": 6, "samples": 25, "sparsity": 2, "agents": 4, "graph": "path"}
 OPTIONS = [*(f"--{name}={value}" for name, value in SIZES.items()), "--no-search-samples"]
@@ -146,14 +142,14 @@ def test_dear_iterations_buy_more_rounds(problem):
 
 def test_a_plug_in_is_searched_and_its_command_runs(record, tmp_path):
     plugin = tmp_path / "my method.py"
-    plugin.write_text("from solvers import Method, methods\nMETHODS = {'own': Method('Own', methods.tracking, 2)}\n")
+    plugin.write_text("from solvers import Method, methods\nMETHODS = {'own': Method.from_map('Own', methods.atc)}\n")
     chosen = record("plan", *OPTIONS, "--plugin", plugin, "--methods", "own", "--rounds", 3)["schedule"]["cheapest"]
     assert record(*shlex.split(chosen["command"])[1:])["methods"]["own"]["iterations_to_goal"] == chosen["iterations"]
 
 
 def test_a_run_that_passes_through_the_tolerance_has_not_arrived():
     def course(*distances):
-        return watch(((np.array([[1 + each]]),) for each in distances), Target(np.ones(1), 0.1), 4, 99)
+        return watch(((each**2, False) for each in distances), 0.1**2, 4)
 
     assert course(1, 0.05, 0.2, 0.05, 0.04, 0.03).arrival == 3
     assert course(1, 0.05, 0.04, 0.03, 0.05, 0.08, 0.11).arrival is None
@@ -193,7 +189,9 @@ def test_verify_repeats_a_schedule_that_was_only_observed(problem, shift, cause)
 
 
 @pytest.mark.parametrize(("method", "proof"), [("dgd2", "limit"), ("atc", "face")])
-def test_verify_accepts_a_certified_schedule_and_no_better_one(problem, method, proof):
+def test_verify_accepts_a_certified_schedule_and_no_better_one(problem, monkeypatch, method, proof):
+    if proof == "limit":
+        monkeypatch.setattr("checks.core.certificates.face.MOST_ENTRIES", 0)
     result = checks.plan_run(problem, methods=method, rounds=20, step=0.4)
     assert result.schedule["certificate"]["proof"] == proof
     assert checks.verify_result(result, problem).holds
@@ -217,38 +215,112 @@ def test_verify_accepts_a_certified_schedule_and_no_better_one(problem, method, 
         assert checks.verify_result(Result(forged), problem).failed
 
 
-def test_a_method_that_declares_another_iteration_is_not_certified(problem):
-    atc = METHODS["atc"]
-    timid = Method("timid", lambda ops, theta, step: atc.update(ops, theta, step / 2), 1)
-    found = checks.plan_run(problem, methods=[timid], rounds=20, step=0.4).schedule
+def test_a_generator_gets_no_certificate_however_long_it_behaves(problem):
+    def treacherous(ops, theta, step):
+        for time in count():
+            theta = ops.project(ops.mix(theta - (step if time < 5000 else 50) * ops.gradient(theta)))
+            yield theta
+
+    found = checks.plan_run(problem, methods=[Method("late", treacherous, 1)], rounds=20, step=0.4).schedule
     assert (found["cheapest"]["basis"], found["certified"]) == ("observed", None)
-    assert "declares" in found["uncertified"]
+    assert "generator" in found["uncertified"]
+
+
+def test_a_users_map_of_a_known_form_is_certified(problem):
+    mine = Method.from_map("mine", lambda ops, step, x: ops.project(ops.mix(-ops.gradient(x) * step + x)))
+    assert checks.plan_run(problem, methods=[mine], rounds=20, step=0.4).schedule["cheapest"]["basis"] == "certified"
+
+
+def chatty(ops, theta, step):
+    """It mixes 30 times at first and 3 times later, on stacks of twice the width."""
+    for time in count():
+        wide = np.tile(theta - step * ops.gradient(theta), 2)
+        for _ in range(3 if time else 30):
+            wide = ops.mix(wide)
+        theta = ops.project(wide[:, : theta.shape[1]])
+        yield theta
+
+
+def test_the_rounds_are_counted_and_never_believed(problem):
+    with pytest.raises(InputError, match="declares mixes=1"):
+        checks.plan_run(problem, methods=[Method("chatty", chatty, 1), "atc"], step=0.4)
+    method = Method("chatty", chatty)
+    chosen = checks.plan_run(problem, methods=[method], rounds=7, step=0.4).schedule["cheapest"]
+    rounds = 7 * (30 + 3 * (chosen["iterations"] - 1))
+    assert (chosen["communication_rounds"], chosen["bytes"]) == (rounds, rounds * 8 * 12)
+    ran = checks.compare_methods(problem, [method], rounds=7, step=0.4, iterations=40, tolerance=0.01).methods["chatty"]
+    assert (ran["rounds_to_goal"], ran["communication_rounds"]) == (rounds, 7 * (30 + 3 * 39))
+    assert ran["bytes"] == ran["communication_rounds"] * 8 * 12 * 6  # A path of four has six directed links.
+
+
+def test_a_method_that_takes_exact_averages_wins_nothing(problem):
+    cheat = Method.from_map("cheat", lambda ops, step, x: ops.project(ops.mix(ops.average(x - step * ops.gradient(x)))))
+    with pytest.raises(InputError, match="centralized"):
+        checks.plan_run(problem, methods=[cheat, "atc"])
+    result = checks.compare_methods(problem, [cheat, "dgd2"], rounds=20, step=0.4, iterations=40)
+    assert result.methods["cheat"]["rounds_to_goal"] < result.methods["dgd2"]["rounds_to_goal"]
+    assert "cheat" not in reports.document(result.record).headline
+
+
+@pytest.mark.parametrize(("levels", "rows", "agents"), [(13, 130, 5), (9, 90, 3)])
+def test_a_balanced_one_way_design_is_certified(levels, rows, agents):
+    X = np.eye(levels)[np.arange(rows) % levels]
+    X = (X - X.mean(axis=0))[:, 1:] / X.std(axis=0)[1:]
+    y = X[:, 0] - X[:, 1] / 2 + np.random.default_rng(0).standard_normal(rows) / 10
+    design = Problem.from_rows(X, y, checks.load_problem(agents=agents).network, radius=1.0)
+    found = checks.plan_run(design, methods="dgd2", iterations=60).schedule
+    assert found["certified"]
+    assert_they_stay(design, found)
 
 
 def test_a_step_at_which_the_run_leaves_is_not_certified(problem):
-    centre = pooled(problem)
-    request = Request(PlanSettings(), chosen_methods(Catalog(), None))
-    certifier = Certifier(start_search(problem, Target(centre, 0.05), request, silent).bench)
-    outcomes = set()
-    for method in ("dgd2", "atc", "cta"):
+    centre, outcomes = pooled(problem), set()
+    allowed = 0.05 * np.linalg.norm(centre)
+    for name in ("dgd2", "atc", "cta"):
         for rounds, step in ((1, 0.5), (4, 0.5), (12, 0.9), (12, 1.6), (12, 2.5), (12, 0.05)):
-            proved = certifier.by_face(Choice(method, rounds, step), 60)
-            outcomes.add(isinstance(proved, str))
-            if not isinstance(proved, str):
-                distances = naive(problem, {"method": method, "step": step, "rounds": rounds}, 200, centre)
-                assert distances[proved[0] :].max() <= 0.05
+            given = problem.with_rounds(rounds), METHODS[name], step
+            prefixes = islice(follow(*given, Face(*given), centre, allowed), 60)
+            proved = next((each for each in prefixes if each.floor + each.stay <= allowed), None)
+            outcomes.add(proved is None)
+            if proved:
+                distances = naive(problem, {"method": name, "step": step, "rounds": rounds}, 200, centre)
+                assert distances[proved.first :].max() <= 0.05
     assert outcomes == {True, False}
 
 
 @pytest.mark.parametrize("method", ["dgd2", "atc"])
 def test_the_ball_on_a_face_holds_the_rest_of_the_run(problem, method):
-    mixed, form, step = problem.with_rounds(6), METHODS[method].scheme, 0.9
-    curvature = max(problem.weight * np.linalg.norm(X, 2) ** 2 for X, _ in problem.shards)
-    trap = Trap(mixed, form, step, stretch_of(form, step, curvature))
-    run = list(islice(moments(mixed, form, step, trap.carried), 40))
-    assert trap.stay(run[0]) == np.inf > trap.stay(run[-1])
+    mixed, drift, stays = problem.with_rounds(6), 0.0, []
+    face, run = Face(mixed, METHODS[method], 0.9), list(islice(simulate(mixed, METHODS[method].program, 0.9), 40))
     for now in run:
-        assert max(np.linalg.norm(later.following - now.following) for later in run[now.time :]) <= trap.stay(now)
+        point, stay = face.ball(now, drift)
+        assert max(np.linalg.norm(later.following[0] - point) for later in run[now.time :]) <= stay
+        drift, stays = face.carried(now, drift), [*stays, stay]
+    assert stays[0] == np.inf > stays[-1]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_bound_on_an_iterations_rounding_holds_against_fractions(problem, method):
+    exact = np.vectorize(Fraction, otypes=[object])
+    mixed, program = problem.with_rounds(3), METHODS[method].program
+    W, radius, shards = (
+        exact(mixed.network.W),
+        Fraction(mixed.ball.radius),
+        [tuple(map(exact, s)) for s in mixed.shards],
+    )
+
+    def gradient(stack):
+        return np.array([(X @ row - y) @ X for (X, y), row in zip(shards, stack, strict=True)]) * Fraction(4, 100)
+
+    def onto_ball(stack):
+        levels = ((-np.sort(-abs(stack))).cumsum(axis=1) - radius) / exact(np.arange(1, 7))
+        return np.sign(stack) * np.maximum(abs(stack) - np.maximum(levels.max(axis=1, keepdims=True), 0), 0)
+
+    ops = Operators(W.dot, gradient, onto_ball, lambda stack: stack.sum(axis=0, keepdims=True) / 4)
+    for now in islice(simulate(mixed, program, 0.7), 4):
+        true = program.at(0.7, lambda value: Fraction(value.p, value.q)).advance(ops, list(exact(now.state)))
+        error = np.linalg.norm((np.array(true) - exact(now.following)).astype(float))
+        assert 0 < error <= now.rounding < 1e-11
 
 
 def test_a_periodic_network_gets_an_observed_schedule_and_no_theorem():
@@ -319,7 +391,7 @@ def test_compare_tunes_for_the_worst_agent(problem):
     ("arguments", "message"),
     [
         (("--tolerance", 1), "tolerance"),
-        (("--methods", "pgd"), "sends no messages"),
+        (("--methods", "pgd"), "centralized"),
         (("--methods", "newton"), "unknown method"),
         (("--round-seconds", 0), "every schedule is free"),
         (("--share", 0.5), "needs --link-loss"),
@@ -330,8 +402,3 @@ def test_compare_tunes_for_the_worst_agent(problem):
 )
 def test_refusals(refusal, arguments, message):
     assert message in refusal("plan", *arguments)
-
-
-def test_a_plan_without_a_schedule_has_nothing_to_verify(problem):
-    with pytest.raises(InputError, match="no schedule"):
-        checks.verify_result(checks.plan_run(problem, schedule=False), problem)

@@ -1,22 +1,83 @@
-"""Answers with nothing drawn: from the model's corollary, and from Theorem 2 at its constants or the user's."""
+"""What Theorem 2 and the corollaries ask of DGD², and what they then promise, at measured or assumed constants."""
 
 import math
-from collections.abc import Mapping
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from bounds import Constant, predict
+from bounds.catalog import FORMS
 from bounds.corollaries import OPEN_CONSTANTS, Forecast, forecast
+from bounds.estimation.measured import mixing
 from bounds.prediction import Constants
-from checks.jobs.plan.needs import onset
-from checks.jobs.plan.promises import Question, promise, theorem_answers
+from bounds.statement import with_thresholds
+from bounds.theorem import rounds_needed
+from checks.core.baseline import EXACT, MARGIN
 from reports.records.base import PremiseRecord
-from reports.records.plan import Assumed, Theory
+from reports.records.plan import Answer, Assumed, Theory
 from solvers import InputError, Network
+from solvers.methods import Scheme, as_method
 
+A = TypeVar("A", bound=Answer)
+DGD2 = as_method("dgd2")
 E = TypeVar("E", Theory, PremiseRecord)
 _OF_THE_MODEL = ("mu", "L", "variance", "lq_radius", *OPEN_CONSTANTS)
 _OF_THE_THEOREM = ("gamma_g2", "gamma_l", "tau_g", "tau_l", "psi2", "misfit", "dual_gradient", "local_gradient")
 _MOST_SAMPLES = 10**15
+
+
+@dataclass(frozen=True)
+class Question:
+    """The network, r₀², and what the user fixed."""
+
+    network: Network
+    start: float
+    rounds: int | None
+    target: float | None
+
+
+def theorem_answers(
+    question: Question, constants: Constants, noise: Callable[[Network], Constants]
+) -> dict[str, Theory]:
+    """Both forms of Theorem 2. Only ρ, ω and the gradient terms that `noise` gives change with the rounds."""
+    answers = {}
+    for form in FORMS["theorem2"]:
+        needed = rounds_needed(form, constants, question.network)
+        network = question.network.with_rounds(question.rounds or needed or 1)
+        prediction = with_thresholds(form, {**constants, **mixing(network), **noise(network)})
+        answers[form.name] = promise(
+            question,
+            needed,
+            network,
+            (prediction.rate, prediction.floor) if prediction.status != "refuted" else None,
+            title=form.title,
+            status=prediction.status,
+            step=constants["step"].value,
+            premises=prediction.premises,
+            **{name: prediction.terms.get(name) for name in ("step_limit", "rho_limit", "omega_limit")},
+        )
+    return answers
+
+
+def promise(
+    question: Question, needed: int | None, network: Network, bound: tuple[float, float] | None, **rest: Any
+) -> Theory:
+    """The first t with rateᵗ r₀² + floor ≤ target. `bound` is the rate and the floor, or None if a premise fails."""
+    rate, floor = bound or (math.nan, math.nan)
+    target = question.target or (1 + MARGIN) * floor + EXACT * question.start
+    iterations = None
+    # A floor above r₀² is met by standing still, so by default there is no count to give.
+    if rate < 1 and target > floor and (question.target or floor < question.start):
+        share = (target - floor) / question.start if question.start else 1.0
+        iterations = max(math.ceil(math.log(share) / math.log(rate)), 0)
+    return with_costs(Theory, needed, network, iterations, rate=rate, floor=floor, target=target, **rest)
+
+
+def with_costs(kind: type[A], needed: int | None, network: Network, iterations: int | None, **rest: Any) -> A:
+    """An answer, with the rounds that its iterations take over `network`."""
+    total = None if iterations is None else Scheme.DGD2.mixes * network.rounds * iterations
+    rest |= {"rounds": needed, "at_rounds": network.rounds, "rho": step_rate(network)}
+    return kind(iterations=iterations, communication_rounds=total, **rest)
 
 
 def assumed_answers(
@@ -105,3 +166,30 @@ def corollary_answer(question: Question, model: str, sizes: Mapping[str, float])
             for premise in found.corollary.premises
         ],
     )
+
+
+def onset(holds: Callable[[int], bool], start: int, most: int, resolution: float = 1.1) -> int | None:
+    """An n that `holds`, next to or within `resolution` times one that does not; None if none up to `most` is found."""
+    low, high = 0, start
+    while not holds(high):
+        if high >= most:
+            return None
+        low, high = high, min(2 * high, most)
+    while high > max(low + 1, resolution * low):
+        middle = max(low + 1, math.isqrt(low * high) if low else high // 2)
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high
+
+
+def step_rate(network: Network) -> float:
+    """ρ of a mixing step. Under loss each step has its own, so this is the mean-square one, ρ̄ᴷ."""
+    return network.mean_square_rate**network.rounds if network.loss else network.rho
+
+
+def ample_rounds(network: Network, share: float) -> int:
+    """Whole periods of rounds that shrink a disagreement to this share of itself, in the mean square."""
+    if network.fixed:
+        return network.fewest_rounds(lambda trial: trial.rho <= share) or network.most_rounds
+    rate = min(max(network.mean_square_rate, 1e-300), 1 - 1e-15)
+    periods = math.ceil(math.log(share) / math.log(rate) / network.period)
+    return min(periods * network.period, network.most_rounds)

@@ -1,0 +1,170 @@
+"""The search for the cheapest schedule that can be certified. It only proposes: the verifier's code decides."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from bounds import limit_bound
+from checks.core.certificates import schedule as proof
+from checks.core.certificates.claim import needed
+from checks.core.certificates.face import MOST_ENTRIES, Face
+from checks.core.certificates.rounding import Tail, curvature_bound
+from checks.core.progress import silent
+from checks.core.tuning import LONG, Tuner, Work
+from checks.jobs.check.limit import follow_limit
+from checks.jobs.check.rows import Run
+from checks.jobs.plan.search import Found, Search, Variant
+from reports.records.schedule import Certificate, LimitEvidence
+from solvers import Method, Problem
+from solvers.methods import as_method
+from solvers.needs import unmet
+from solvers.problem import EPSILON, Array
+
+_STAGE = "Certifying a schedule"
+_ATTEMPTS = 3
+_SEARCH_SHARE, _PREFIX_SHARE = 0.1, 0.25
+"""The shares of the time for each certifier's search, and for one prefix."""
+
+_GROWTH = 1e7
+"""How much a prefix may magnify its rounding, as far as the search is concerned."""
+
+_SPARE = 2
+"""The bound on the rounding is taken this many times, so that a check on another machine has room."""
+
+
+class Certifier(NamedTuple):
+    """One argument for all later iterations, which lists its needs, and how the search serves it."""
+
+    tail: type[Tail]
+    ceiling: Callable[[Tuner, int], float]
+    """The longest step that is worth trying, for runs of about that many iterations."""
+    evidence: Callable[[Problem, Method, float, Work], LimitEvidence | str | None]
+    """What the argument rests on, or why that was not found."""
+
+
+def cheapest_certified(search: Search, problem: Problem) -> tuple[Found, Certificate] | str:
+    """Search again within what each certifier covers, or say why nothing is certified. `search` gains the finds."""
+    work = search.work
+    reasons = {
+        (certifier, variant): unmet(
+            certifier.tail.title, certifier.tail.needs, variant.tuner.problem, variant.tuner.method
+        )
+        for certifier in CERTIFIERS
+        for variant in search.variants
+    }
+    if all(reasons.values()):
+        return f"{reasons[CERTIFIERS[-1], search.variants[0]]}."
+    if not search.found:
+        return "none reaches the tolerance."
+    alone = proof.pooled_problem(problem)
+    pooled = _limit(alone, as_method("dgd2"), 1 / curvature_bound(alone), work)
+    if isinstance(pooled, str):
+        return f"θ̂ was not located closely enough, as when it is not unique. {pooled}"
+    soonest, failure = min(found.iterations for found in search.found), None
+    proved: dict[Found, Certificate] = {}
+    for certifier in CERTIFIERS:
+        variants = [variant for variant in search.variants if not reasons[certifier, variant]]
+        if not variants or search.ranked[0] in proved:
+            continue
+        ceiling = cache(partial(_ceiling, certifier, soonest))
+        known = [each for each in search.found if each.variant in variants and each.step <= ceiling(*each[:2])]
+        narrow = replace(search, variants=variants, ceiling=ceiling, found=[*proved, *known], tried={})
+        work.begin("Searching for a schedule that can be certified", _SEARCH_SHARE)
+        narrow.cheapest(soonest)
+        limits = "within the limits" if narrow.complete else "in the time of the search. Raise --search-seconds"
+        failure = failure or f"no method and step that a proof covers reached the tolerance {limits}."
+        search.found += narrow.found
+        # A long prefix is dear, and the next candidate's would fail for the same reason.
+        for found in list(dict.fromkeys(narrow.ranked))[: _ATTEMPTS if soonest < LONG else 1]:
+            if found in proved:
+                break
+            if isinstance(outcome := certify(certifier, found, pooled), str):
+                failure = outcome
+            else:
+                proved[outcome[0]] = outcome[1]
+                break
+    return min(proved.items(), key=lambda each: search.costs.rank(each[0])) if proved else str(failure)
+
+
+def certify(certifier: Certifier, found: Found, pooled: LimitEvidence) -> tuple[Found, Certificate] | str:
+    """The schedule with the iterations that are proved, and its certificate; or else the reason why not."""
+    problem, method, work = found.tuner.problem, found.tuner.method, found.tuner.work
+    if isinstance(evidence := certifier.evidence(problem, method, found.step, work), str):
+        return f"the cheapest candidates were not certified. {evidence}"
+    centre, error, allowed = proof.target(pooled, problem, found.tuner.goal.tolerance, held_back=1e-7)
+    each = 1e-9 * (2e5 + 2e4 * problem.agents + 2 * problem.X.size + 50 * problem.theta0.size)
+    longest = min(20 * found.iterations + 100, max(int(_PREFIX_SHARE * work.seconds / each), 100), proof.MOST_PREFIX)
+    tail = certifier.tail(problem, method, found.step, evidence)
+    for seen in islice(proof.follow(problem, method, found.step, tail, centre, allowed, _SPARE), longest + 1):
+        if seen.time % 256 == 0:
+            work.progress(_STAGE, seen.time, None)
+        if not seen.drift < allowed:
+            return "the bound on the rounding outgrew the tolerance before the run had settled."
+        if seen.floor + seen.stay <= allowed:
+            return found.variant.found(found.rounds, found.step, seen.first), Certificate(
+                proof=tail.name,
+                handover=seen.time,
+                allowed=allowed,
+                floor=seen.floor,
+                stay=seen.stay,
+                drift=seen.drift,
+                pooled_error=error,
+                run=evidence,
+                pooled=pooled,
+            )
+    return f"the run had not settled enough for the proof after {longest} iterations."
+
+
+def _ceiling(certifier: Certifier, soonest: int, variant: Variant, rounds: int) -> float:
+    """A step that the user fixed is always tried."""
+    return certifier.ceiling(variant.at(rounds), soonest) if variant.tuner.lattice.finest else math.inf
+
+
+def _face_ceiling(tuner: Tuner, iterations: int) -> float:
+    """The step up to which the rounding stays small until the run has found its face."""
+    problem, scheme = tuner.problem, needed(tuner.method.scheme, "scheme")
+    if problem.agents * np.count_nonzero(needed(tuner.goal.pooled, "pooled")) > MOST_ENTRIES:
+        return 0.0
+    growth = _GROWTH ** (1 / (2 * iterations + 4))
+    # In a long run so little growth would buy next to no step.
+    return 0.999 * ((growth if growth > 1.1 else 1) + (-1 if scheme.beside else 1)) / curvature_bound(problem)
+
+
+def _limit_ceiling(tuner: Tuner, _: int) -> float:
+    """A little below the step at which λ_min(M) = −1, which is 1/λ_max(BHB) for B² = before²/(I + beside·before²)."""
+    problem, scheme = tuner.problem, needed(tuner.method.scheme, "scheme")
+    values, vectors = np.linalg.eigh(problem.network.W)
+    before, beside = (values if mixes else np.ones_like(values) for mixes in (scheme.before, scheme.beside))
+    root = (vectors * (before / np.sqrt(np.maximum(1 + beside * before**2, EPSILON)))) @ vectors.T
+
+    def product(flat: Array) -> Array:
+        """With one more entry, which stays 0, since Lanczos' method needs two."""
+        tuner.work.charge(1e-9 * (1e4 * problem.agents + problem.X.size))
+        points = root @ flat[1:].reshape(problem.theta0.shape)
+        images = [X @ point @ X for (X, _), point in zip(problem.shards, points, strict=True)]
+        return np.append(0.0, problem.weight * root @ images)
+
+    size = problem.theta0.size + 1
+    start = np.random.default_rng(0).standard_normal(size)
+    largest = eigsh(LinearOperator((size, size), product, dtype=float), 1, v0=start, tol=1e-2, which="LA")[0][0]
+    return 0.98 / float(f"{largest:.3g}")
+
+
+def _limit(problem: Problem, method: Method, step: float, work: Work) -> LimitEvidence | str:
+    work.progress(_STAGE, 0, None)
+    bound = limit_bound(problem, method, step=step, seconds=work.seconds)
+    if bound.applies:
+        run = Run.of(problem, method, step, 1, silent)
+        limit = follow_limit(bound, run)
+        if (row := run.judge(bound, limit.left_at if limit else None)).verdict == "verified":
+            return LimitEvidence(bound=row, limit=limit, run=run.record())
+    return " ".join(bound.advice).replace("--limit-seconds", "--search-seconds")
+
+
+CERTIFIERS = (Certifier(Face, _face_ceiling, lambda *_: None), Certifier(proof.Limit, _limit_ceiling, _limit))
