@@ -1,22 +1,40 @@
-"""The run against its certified limit. The distance from it is a sharper test than the error."""
+"""Where a run ends: its distance from a certified limit, its last rate, and whether its iterate is a fit."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict
+from functools import singledispatch
 
 import numpy as np
 
-from bounds import LimitBound
+from bounds import LimitBound, Prediction, local_rate
 from bounds.estimation.measured import gradient_rounding
+from checks.core.coefficients import describe_coefficients
 from checks.core.verdict import first_escape
 from checks.jobs.check.rows import Run
+from reports.records.coefficients import CoefficientsRecord
 from reports.records.limit import LimitRecord
+from reports.records.theorem import BoundRecord, LocalRateRecord
 from solvers.problem import EPSILON
 from solvers.problem.allowance import projection_error
 from solvers.run import iterates
 
+_NEAR = "0.0001"
+"""The share of the way to its limit that a finished run may have left."""
 
-def follow_limit(bound: LimitBound, run: Run) -> LimitRecord | None:
-    """A result's `limit`, or None if no fixed point was looked for."""
+_WINDOW = 1000
+_ROUNDING = 256 * EPSILON
+"""Steps below this share of the radius are rounding."""
+
+
+@singledispatch
+def follow_limit(bound: Prediction, run: Run) -> LimitRecord | None:
+    """A result's `limit`, for a kind of prediction that says where the run ends. That is a sharper test of it."""
+    return None
+
+
+@follow_limit.register
+def _(bound: LimitBound, run: Run) -> LimitRecord | None:
     if not (bound.fixed_point and bound.parts):
         return None
     figures = asdict(bound.parts) | {"residual": bound.fixed_point.residual, "reached": bound.applies}
@@ -46,4 +64,33 @@ def follow_limit(bound: LimitBound, run: Run) -> LimitRecord | None:
         **figures,
         observed_iterations={share: int(found[0]) if len(found) else None for share, found in arrivals.items()},
         left_at=first_escape((seen / scale) ** 2, (allowed / scale) ** 2, bound.rate, problem.ball.radius, drift),
+    )
+
+
+def coefficients_of(run: Run, limit: LimitRecord | None, rows: Iterable[BoundRecord]) -> CoefficientsRecord | None:
+    """A result's `coefficients`. A certified limit decides whether the run is finished, and else its status does."""
+    finished = run.trace.status in ("converged", "stationary")
+    if limit and limit.reached:
+        finished = limit.observed_iterations.get(_NEAR) is not None
+    needed = next((row.iterations.get(_NEAR) for row in rows if row.iterations), None)
+    return describe_coefficients(run.problem, run.trace.theta, finished, needed)
+
+
+def describe_local_rate(run: Run) -> LocalRateRecord | None:
+    """A result's `local_rate`. Both rates are those of the squared step lengths, since the error levels off."""
+    problem, trace = run.problem, run.trace
+    if run.method.scheme is None:
+        return None
+    predicted = local_rate(problem, run.method, step=trace.step, theta=trace.theta)
+    end = int(np.argmin(np.append(trace.moves > (_ROUNDING * problem.ball.radius) ** 2, False)))
+    start = end - min(end // 4, _WINDOW)
+    observed = None
+    if end - start >= 3 and trace.status != "oscillating":
+        observed = np.exp(np.polyfit(np.arange(end - start), np.log(trace.moves[start:end]), 1)[0])
+    return LocalRateRecord(
+        predicted=predicted.rate,
+        provisional=None if predicted.rate is None else not predicted.settled,
+        skipped=predicted.skipped,
+        observed=observed,
+        window=None if observed is None else (start, end),
     )

@@ -1,25 +1,20 @@
 """A result's entries for one run, and for one bound against it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from bounds import Bound, Prediction
+from bounds import Assessment, Bound, Prediction
 from bounds.prediction import lasting
-from checks.core.coefficients import describe_coefficients
 from checks.core.observation import Observation, observe
 from checks.core.progress import Progress
 from checks.core.verdict import decide, escape_from
-from reports.records.coefficients import CoefficientsRecord
-from reports.records.limit import LimitRecord
 from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, Looseness, RunRecord
 from solvers import InputError, Method, Problem, Trace, solve
 
 _NO_FLOOR = 1e-9
-_NEAR = "0.0001"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +33,9 @@ class Run:
         problem = lasting(problem, int(trace.mixes[-1]))
         return cls(problem, method, trace, observe(trace, float(np.linalg.norm(problem.theta_star))))
 
-    @property
-    def steps(self) -> int:
-        """The mixing steps that it took."""
-        return int(self.trace.mixes[-1])
+    def within(self, assessment: Assessment) -> Assessment:
+        """The assessment for the mixing steps that this run took."""
+        return assessment.lasting(int(self.trace.mixes[-1]), self.trace.iterations)
 
     def record(self) -> RunRecord:
         """A result's `run`."""
@@ -68,7 +62,7 @@ class Run:
         envelope = np.asarray(prediction.envelope(float(error[0]), self.trace.iterations), dtype=float)
         if envelope.shape != error.shape:
             raise InputError(f"the envelope of {prediction.name} must have one entry for each t = 0, …, iterations")
-        contracts, radius = rate < 1, self.problem.ball.radius
+        contracts, radius, bounded = rate < 1, self.problem.ball.radius, self.problem.penalty is None
         escape = escape_from(envelope, rate, error, self.problem, self.trace.step)
         escape = min((each for each in (escape, left_at) if each is not None), default=None)
         # Without noise the observed floor is only where the run stopped, and a ratio to it would mislead.
@@ -87,7 +81,7 @@ class Run:
             floor=floor,
             horizon=prediction.horizon,
             looseness=looseness,
-            floor_exceeds_diameter=None if np.isnan(floor) else bool(floor > (2 * radius) ** 2),
+            floor_exceeds_diameter=bool(floor > (2 * radius) ** 2) if bounded and not np.isnan(floor) else None,
             first_escape=escape,
             premises=prediction.premises,
             remarks=prediction.remarks,
@@ -95,15 +89,6 @@ class Run:
             advice=prediction.advice,
             **plain({**prediction.terms, **prediction.evidence()}),
         )
-
-
-def coefficients_of(run: Run, limit: LimitRecord | None, rows: Iterable[BoundRecord]) -> CoefficientsRecord | None:
-    """A result's `coefficients`. A certified limit decides whether the run is finished, and else its status does."""
-    finished = run.trace.status in ("converged", "stationary")
-    if limit and limit.reached:
-        finished = limit.observed_iterations.get(_NEAR) is not None
-    needed = next((row.iterations.get(_NEAR) for row in rows if row.iterations), None)
-    return describe_coefficients(run.problem, run.trace.theta, finished, needed)
 
 
 def refusal(bound: Bound, reason: str) -> BoundRecord:

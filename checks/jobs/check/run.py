@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
-from bounds import Assessment, Bound, LimitBound, Prediction, Theorem, assess
+from bounds import Assessment, Bound, Prediction, Theorem, assess
 from bounds.catalog import companions
-from bounds.cone.bound import CONE_DIM
+from bounds.cone import CONE_DIM
+from bounds.prediction import objection
 from bounds.theorem import advised, uncovered
 from checks.core.check_step import leading_forms, plain_step
 from checks.core.completion import describe_completion
@@ -21,16 +22,18 @@ from checks.inputs.build import build_problem
 from checks.inputs.footprint import require_cone
 from checks.inputs.plugins import Catalog
 from checks.inputs.problem_settings import CheckSettings, TheoremSettings
-from checks.jobs.check.late import late_contraction
-from checks.jobs.check.limit import follow_limit
-from checks.jobs.check.rows import Run, coefficients_of, refusal
+from checks.jobs.check.limit import coefficients_of, describe_local_rate, follow_limit
+from checks.jobs.check.rows import Run, refusal
 from reports.records.limit import LimitRecord
+from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, TheoremRecord
 from solvers import InputError, Method, Problem
 from solvers.errors import fault
 from solvers.methods import as_method
 
 _STAGES = "Certifying the stages of the limit bound"
+
+_Rounds = int | Literal["auto"] | None
 
 
 def run_command(settings: TheoremSettings, progress: Progress) -> Result:
@@ -78,13 +81,41 @@ def check(
 ) -> Result:
     """Does a bound apply to the problem, and does the run stay under its envelope?
 
-    `theorem` is a name, a `Theorem` or any `Bound`, and gives the result its verdict. The method is by default
-    the theorem's, or DGD². The step is the largest that the theorem admits, the run goes on until it converges,
-    and the problem's W is used as it is. With `rounds="auto"` the theorem picks the gossip rounds.
+    The cone bound, the limit bound and `bounds` are judged on the same run.
 
-    The cone bound (up to d = `cone_dim`), the limit bound (within `limit_seconds`) and `bounds` are judged on the
-    same run. A theorem among them that is about another method gets a run of that method.
+    Parameters
+    ----------
+    problem
+        The data, the network and the start.
+    theorem
+        A name, a `Theorem` or any `Bound`. It gives the result its verdict.
+    bounds
+        Further ones. A theorem among them that is about another method gets a run of that method.
+    method
+        By default the theorem's, or DGD².
+    step
+        By default the largest that the theorem admits or, where none applies, one from the agents' curvature.
+    iterations
+        By default the run goes on until it converges.
+    rounds
+        The gossip rounds of a mixing step. By default the problem's; with "auto" the theorem picks them.
+    certificate_dim, cone_dim
+        The largest d at which τ is certified, and at which the cone bound is computed.
+    limit_seconds
+        The limit bound's budget, in seconds of planned work.
+    tighten
+        Whether to narrow the bracket on τ even where no verdict depends on it.
+    progress
+        Is told each stage, the work done and the work in all.
+
+    Examples
+    --------
+    >>> import checks
+    >>> checks.check(checks.load_problem(), rounds="auto").verdict
+    'verified'
     """
+    arguments = {"step": step, "iterations": iterations, "rounds": rounds, "certificate_dim": certificate_dim}
+    arguments |= {"cone_dim": cone_dim, "limit_seconds": limit_seconds, "tighten": tighten}
     problem.require_unchanged()
     require_cone(problem, CONE_DIM if cone_dim is None else cone_dim, iterations)
     own = companions(cone_dim, limit_seconds, partial(progress, _STAGES))
@@ -94,43 +125,39 @@ def check(
     forms = leading_forms(headline, method)
     listed = _by_name([headline, *forms, *own.values(), *others])
 
-    def measure(
-        problem: Problem, form: Theorem, step: float | None, rounds: int | Literal["auto"] | None
-    ) -> Assessment:
+    def measure(problem: Problem, form: Theorem, step: float | None, rounds: _Rounds = None) -> Assessment:
         progress("Measuring the constants", 0, None)
         return assess(problem, form, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
 
-    if uncovered(problem):
-        leading, common = None, step or plain_step(problem)
-        problem = problem.with_rounds(rounds) if isinstance(rounds, int) else problem
-    else:
-        leading = measure(problem, forms[0], step, rounds)
-        problem, common = leading.problem, leading.step
+    problem = problem.with_rounds(rounds) if isinstance(rounds, int) else problem
+    leading = None if uncovered(problem) else measure(problem, forms[0], step, rounds)
+    problem, common = (leading.problem, leading.step) if leading else (problem, step or plain_step(problem, method))
     run = Run.of(problem, method, common, iterations, progress)
-    problem, leading = run.problem, leading and leading.lasting(run.steps)
-    predictions = advised(leading, tighten) if leading else {}
+    leading = leading and run.within(leading)
 
-    limits: list[LimitRecord] = []
+    def judged(bound: Bound) -> tuple[BoundRecord, LimitRecord | None]:
+        """Its row, and the limit that it names. Only a further theorem brings constants and a method of its own."""
+        further = bound if isinstance(bound, Theorem) and bound not in forms else None
+        subject = as_method(further.method) if further else method
+        if reason := objection(bound, run.problem, subject):
+            return refusal(bound, reason), None
+        progress(f"Certifying: {bound.title}", 0, None)
+        its, found, own = run, leading if bound in forms else None, dict[str, Any]()
+        if further:
+            found = measure(run.problem, further, common if subject == method else step)
+            if subject != method:
+                its = Run.of(run.problem, subject, found.step, iterations, progress)
+                own["run"] = its.record()
+            own["constants"] = describe_constants(found := its.within(found))
+        prediction = advised(found, tighten)[bound.name] if found else _predicted(bound, its)
+        reached = follow_limit(prediction, its)
+        return its.judge(prediction, reached.left_at if reached else None).model_copy(update=own), reached
 
-    def row(bound: Bound) -> BoundRecord:
-        apart = isinstance(bound, Theorem) and bound not in forms
-        subject = as_method(bound.method) if isinstance(bound, Theorem) and apart else method
-        if reason := bound.refuses(problem, subject):
-            return refusal(bound, reason)
-        if not (apart and isinstance(bound, Theorem)):
-            progress(f"Certifying: {bound.title}", 0, None)
-            prediction = predictions.get(bound.name) or _predicted(bound, problem, method, common)
-            if isinstance(prediction, LimitBound) and (limit := follow_limit(prediction, run)):
-                limits.append(limit)
-                return run.judge(prediction, limit.left_at)
-            return run.judge(prediction)
-        found = measure(problem, bound, common if subject == method else step, None)
-        its = run if subject == method else Run.of(problem, subject, found.step, iterations, progress)
-        found = found.lasting(its.steps)
-        parts = {"constants": describe_constants(found)} | ({} if its is run else {"run": its.record()})
-        return its.judge(advised(found, tighten)[bound.name]).model_copy(update=parts)
-
-    rows = {name: stated(row(bound), bound) for name, bound in listed.items()}
+    rows: dict[str, BoundRecord] = {}
+    limit: LimitRecord | None = None
+    for name, bound in listed.items():
+        row, reached = judged(bound)
+        rows[name], limit = stated(row, bound), limit or reached
     notes = list(run.seen.notes)
     if leading and any(math.isinf(bracket.upper) for bracket in leading.brackets.values()):
         notes.append(
@@ -141,15 +168,16 @@ def check(
         theorem=headline.name,
         verdict=rows[headline.name].verdict,
         notes=notes,
-        problem=describe_problem(problem),
+        problem=describe_problem(run.problem),
         constants=describe_constants(leading) if leading else {},
         bounds=rows,
-        local_rate=late_contraction(run),
-        limit=limits[0] if limits else None,
+        local_rate=describe_local_rate(run),
         choices=describe_choices(leading, step, rounds),
         completion=describe_completion(problem, run.trace.theta),
         run=run.record(),
-        coefficients=coefficients_of(run, limits[0] if limits else None, rows.values()),
+        limit=limit,
+        coefficients=coefficients_of(run, limit, rows.values()),
+        arguments=plain(arguments),
     )
     return Result.holding(record, failed=any(each.verdict == "violated" for each in rows.values()))
 
@@ -162,8 +190,8 @@ def _by_name(bounds: Sequence[Bound]) -> dict[str, Bound]:
     return listed
 
 
-def _predicted(bound: Bound, problem: Problem, method: Method, step: float) -> Prediction:
-    found = bound.predict(problem, method, step)
+def _predicted(bound: Bound, run: Run) -> Prediction:
+    found = bound.predict(run.problem, run.method, run.trace.step)
     if not isinstance(found, Prediction):
         raise fault(bound.predict, f"{bound.name} must predict a Prediction, not a {type(found).__name__}")
     return found
