@@ -126,7 +126,7 @@ def ctrl_c():
 
 @pytest.mark.parametrize("fate", ["raised", "swallowed", "disguised"])
 @pytest.mark.parametrize(
-    "place", ["checks.jobs.check.run.late_contraction", "reports.show", "checks.delivery.report_files"]
+    "place", ["checks.jobs.check.run.describe_local_rate", "reports.show", "checks.delivery.report_files"]
 )
 def test_an_interrupted_check_replaces_nothing(run, ctrl_c, tmp_path, monkeypatch, place, fate):
     def interrupted(*_):
