@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.cone import instance as fixed_instance
 from benchmarks.measure import print_table
 from bounds import cone_bound
-from bounds.cone.path import PathBound
+from bounds.cone import ConeBound
 from checks import check, load_problem
 from solvers import Network, Problem, solve
 from solvers.methods import METHODS
@@ -48,7 +48,7 @@ def changing_network(rng: np.random.Generator, agents: int, kind: str) -> Networ
     return network.with_rounds(int(rng.choice([1, 1, 2, 3, 7, 20])))
 
 
-def instances(networks: int) -> Iterator[tuple[int, Problem, str, float, PathBound]]:
+def instances(networks: int) -> Iterator[tuple[int, Problem, str, float, ConeBound]]:
     """The cone bound's small problems, each over so many `networks`, with its seed, method, step and bound."""
     for seed in count():
         problem, method, step = fixed_instance(seed)
@@ -58,13 +58,13 @@ def instances(networks: int) -> Iterator[tuple[int, Problem, str, float, PathBou
                 continue
             problem = replace(problem, network=network.lasting(ITERATIONS * METHODS[method].mixes))
             bound = ground.along(problem.network) if ground else cone_bound(problem, method, step=step)
-            if not (isinstance(bound, PathBound) and bound.path) or (bound.rate >= 1 and not bound.rounds_help):
+            if not bound.path or (bound.rate >= 1 and not bound.rounds_help):
                 break
             ground = bound.ground
             yield seed, problem, method, step, bound
 
 
-def closest(problem: Problem, method: str, step: float, bound: PathBound) -> float:
+def closest(problem: Problem, method: str, step: float, bound: ConeBound) -> float:
     """The largest ratio of the run to the bound: in any one iteration, and under the envelope. No slack is added."""
     assert bound.path
     r = np.sqrt(solve(problem, method, step=step, iterations=len(bound.path.q)).error)

@@ -3,8 +3,7 @@
 docs/cone.md proves every step, and docs/networks.md those of its form for a network that changes.
 """
 
-from bounds.cone.bound import CONE_DIM, Cone, cone_bound
+from bounds.cone.bound import CONE_DIM, Cone, ConeBound, cone_bound
 from bounds.cone.local import LocalRate, local_rate
-from bounds.cone.result import ConeBound
 
 __all__ = ["CONE_DIM", "Cone", "ConeBound", "LocalRate", "cone_bound", "local_rate"]

@@ -6,17 +6,152 @@ matrix K, on the inward direction, the remainder of the support, and each column
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 
-from bounds.cone.pairs import Pairs, highest_pairs, level
-from bounds.cone.perron import Comparison
 from bounds.estimation.hessian import global_hessian
 from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.covariance import Indices
 
+_TILE = 384
+_PAIRS_PER_COLUMN = 10
+_LEAST_PAIRS = 20_000
+
+_DENSE_SIZE = 120
+_MARGIN = 1e-4
+_LANCZOS_TOLERANCE = 1e-5
+
 _EVALUATIONS = 25
 """For each threshold that the search moves."""
+
+
+def level(entries: Array, first: Array, second: Array) -> Array:
+    """The least threshold that absorbs an entry of B together with the cross terms of its row and its column."""
+    return np.maximum(entries + np.abs(first + second), np.abs(first - second) - entries)
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Entries above B's diagonal, highest level first. Every other pair has a level of at most `rest`."""
+
+    first: Indices
+    second: Indices
+    entries: Array
+    levels: Array
+    rest: float
+
+
+def highest_pairs(X: Array, scale: float, cross: Array, off: Array) -> Pairs:
+    """The pairs of highest level among the columns that `off` marks, for B = I − scale·XᵀX."""
+    dim = X.shape[1]
+    budget = max(_PAIRS_PER_COLUMN * dim, _LEAST_PAIRS)
+    # A column of the support never passes the test below.
+    reach = np.where(off, np.abs(cross) / scale, -np.inf)
+    found: list[tuple[Indices, Indices, Array, Array]] = []
+    rest, count = 0.0, 0
+    for top in range(0, dim, _TILE):
+        rows = slice(top, top + _TILE)
+        panel = np.ascontiguousarray(X[:, rows]) if dim > _TILE else X
+        for left in range(top, dim, _TILE):
+            columns = slice(left, left + _TILE)
+            gram = panel.T @ (panel if left == top else X[:, columns])
+            # A level is at most |B_jk| + |c_j| + |c_k|, which is quicker to test.
+            size = np.abs(gram)
+            size += reach[columns]
+            passing = size > (rest / scale - reach[rows])[:, None]
+            place = np.flatnonzero(np.triu(passing, 1) if left == top else passing)
+            first, second = place // gram.shape[1] + top, place % gram.shape[1] + left
+            entries = -scale * gram.ravel()[place]
+            found.append((first, second, entries, level(entries, cross[first], cross[second])))
+            count += len(place)
+            if count > 2 * budget:
+                found, rest = _prune(found, budget, rest)
+                count = len(found[0][0])
+    [(first, second, entries, levels)], rest = _prune(found, budget, rest)
+    order = np.argsort(-levels)
+    return Pairs(first[order], second[order], entries[order], levels[order], rest)
+
+
+def _prune(
+    found: list[tuple[Indices, Indices, Array, Array]], budget: int, rest: float
+) -> tuple[list[tuple[Indices, Indices, Array, Array]], float]:
+    first, second, entries, levels = map(np.concatenate, zip(*found, strict=True))
+    if len(levels) > budget:
+        rest = max(rest, float(np.partition(levels, -budget - 1)[-budget - 1]))
+    kept = levels > rest
+    return [(first[kept], second[kept], entries[kept], levels[kept])], rest
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """K, by its diagonal and by the positive `values` of one triangle."""
+
+    diagonal: Array
+    first: Indices
+    second: Indices
+    values: Array
+
+    @cached_property
+    def linked(self) -> Indices:
+        """The rows that have an entry off the diagonal. Each of the others is an eigenvector as it stands."""
+        return np.flatnonzero(np.bincount(np.concatenate([self.first, self.second])))
+
+    @cached_property
+    def _core(self) -> Any:
+        size = len(self.linked)
+        place = np.empty(len(self.diagonal), dtype=np.intp)
+        place[self.linked] = own = np.arange(size)
+        first, second = place[self.first], place[self.second]
+        where = np.concatenate([first, second, own]), np.concatenate([second, first, own])
+        values = np.concatenate([self.values, self.values, self.diagonal[self.linked]])
+        if size > _DENSE_SIZE:
+            return scipy.sparse.csr_array((values, where), shape=(size, size))
+        core = np.zeros((size, size))
+        core[where] = values
+        return core
+
+    @cached_property
+    def estimate(self) -> float:
+        """Near the largest eigenvalue, but possibly below it: good for a search, and never a certificate."""
+        from scipy.sparse.linalg import ArpackError, eigsh
+
+        if len(self.linked) > _DENSE_SIZE:
+            start = np.ones(len(self.linked))
+            try:
+                found = eigsh(
+                    self._core, 1, which="LA", v0=start, ncv=12, tol=_LANCZOS_TOLERANCE, return_eigenvectors=False
+                )
+            except ArpackError:  # It can break down on repeated eigenvalues. No eigenvalue exceeds every row's sum.
+                found = self._core @ start
+        else:
+            found = np.linalg.eigvalsh(self._core)
+        return float(max(found.max(initial=-np.inf), self.diagonal.max()))
+
+    def weights(self) -> Array:
+        """A positive w with Kw ≈ λw − 1, for a λ just above the estimate, and 1 on the rows that are not linked."""
+        from scipy.sparse.linalg import cg
+
+        size = len(self.linked)
+        error = _LANCZOS_TOLERANCE if size > _DENSE_SIZE else 1e-9
+        above = self.estimate + _MARGIN * abs(1 - self.estimate) + error * (1 + self.estimate)
+        weights = np.ones(len(self.diagonal))
+        if size > _DENSE_SIZE:
+            shifted = above * scipy.sparse.eye_array(size) - self._core
+            solved = cg(shifted, np.ones(size), rtol=0, atol=1e-3, maxiter=2000)[0]
+        else:
+            solved = np.linalg.solve(above * np.eye(size) - self._core, np.ones(size))
+        weights[self.linked] = np.maximum(np.abs(solved), EPSILON)
+        return weights
+
+    def bound(self, weights: Array) -> float:
+        """maxⱼ (Kw)ⱼ/wⱼ, raised for rounding. Any positive w makes it an upper bound (Collatz and Wielandt)."""
+        size = len(weights)
+        sums = np.bincount(self.first, self.values * weights[self.second], size)
+        sums = sums + np.bincount(self.second, self.values * weights[self.first], size)
+        return float((self.diagonal + sums / weights * (1 + (size + 4) * EPSILON)).max())
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from bounds.cone.iteration import iteration_of
-from solvers.methods import Method
+from solvers.methods import Method, Scheme, as_method
+from solvers.needs import CONSTRAINED, DENSE, FIXED_NETWORK, L1, QUADRATIC, require, scheme, unmet
 from solvers.problem import Array, Problem
 from solvers.problem.arrays import bounded_step, finite_array
 from solvers.problem.covariance import Indices
+
+NEEDS = (QUADRATIC, CONSTRAINED, L1, DENSE, FIXED_NETWORK)
+"""The nuclear ball is curved, so no face of it makes the iteration affine."""
 
 FACE_SIZE = 2000
 """The most coordinates, over all agents, for which the rate is computed."""
@@ -72,8 +75,8 @@ class _Face:
         mixed = before @ stack
         moved = np.empty(problem.theta0.shape if everywhere else stack.shape)
         for (X, y), point, row in zip(problem.shards, mixed, moved, strict=True):
-            pull = self.step * problem.weight * (y - X[:, self.used] @ point)
-            np.matmul(pull, X if everywhere else X[:, self.used], out=row)
+            residual = self.step * problem.weight * (y - X[:, self.used] @ point)
+            np.matmul(residual, X if everywhere else X[:, self.used], out=row)
         moved[:, self.used if everywhere else slice(None)] += beside @ mixed
         return after @ moved
 
@@ -93,14 +96,30 @@ class _Face:
 
 
 def local_rate(problem: Problem, method: str | Method, *, step: float, theta: Array) -> LocalRate:
-    """The rate on the face of the (m, d) iterate `theta`. Only its signs, and which rows are interior, are used."""
-    iteration, step = iteration_of(method), bounded_step(step)
-    if reason := problem.network.unfit("it"):
+    """The rate at which a run ends, once every agent's signs have settled.
+
+    Parameters
+    ----------
+    problem
+        Least squares on the ℓ1 ball. For any other, the result says why it is `skipped`.
+    method
+        "dgd2", "cta" or "atc", or a method with the same program.
+    step
+        The step size.
+    theta
+        An (m, d) iterate. Only its signs, and which of its rows are interior, are used.
+
+    Examples
+    --------
+    >>> import checks, solvers
+    >>> problem = checks.load_problem(rounds=3)
+    >>> local_rate(problem, "dgd2", step=0.5, theta=solvers.solve(problem, step=0.5).theta).settled
+    True
+    """
+    method, step = as_method(method), bounded_step(step)
+    require("the local rate", [scheme(*Scheme)], problem, method)
+    if (reason := unmet("it", NEEDS, problem, method)) or not (form := method.scheme):
         return LocalRate(skipped=f"{reason}.")
-    if not problem.ball.entrywise:
-        return LocalRate(skipped="the nuclear ball is curved, so no face makes the iteration affine.")
-    if problem.sparse:
-        return LocalRate(skipped="the design is sparse.")
     theta = finite_array("theta", theta, problem.theta0.shape)
     interior = problem.ball.norm(theta) < problem.ball.radius * (1 - _TIE)
     free = (theta != 0) | interior[:, None]
@@ -109,7 +128,7 @@ def local_rate(problem: Problem, method: str | Method, *, step: float, theta: Ar
     agent, column = np.divmod(np.flatnonzero(free), problem.dim)
     used, place = np.unique(column, return_inverse=True)
     signs = np.where(interior[agent], 0, np.sign(theta[agent, column]))
-    face = _Face(problem, step, iteration.factors(problem.network), agent, used, place, signs)
+    face = _Face(problem, step, form.factors(problem.network), agent, used, place, signs)
     matrix = face.matrix()
-    largest = float(np.abs(np.linalg.eigvalsh(matrix) if iteration.symmetric else np.linalg.eigvals(matrix)).max())
+    largest = float(np.abs(np.linalg.eigvalsh(matrix) if form.symmetric else np.linalg.eigvals(matrix)).max())
     return LocalRate(largest * largest, largest < 1 - _TIE and face.holds_its_limit(matrix))

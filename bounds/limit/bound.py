@@ -6,17 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bounds.limit.budget import Report
-from bounds.limit.curved import DENSE_SIZE, CurvedGrowth
-from bounds.limit.descent import Descent, Energy, speed
-from bounds.limit.fixed_point import FixedPoint, iteration_seconds
-from bounds.limit.floor import Floor, exact_floor
-from bounds.limit.growth import APART, CAP, SPLIT, Growth, Stage
-from bounds.limit.negative import model_rounding, negative_part
-from bounds.limit.quadratic import Quadratic
-from bounds.limit.stages import ACCURACY, find_stages
+from bounds.limit.descent import Descent, Energy, Stage
+from bounds.limit.fixed_point import FixedPoint, Floor, exact_floor, iteration_seconds
+from bounds.limit.quadratic import Quadratic, model_rounding, negative_part
+from bounds.limit.stages import ACCURACY, APART, CAP, DENSE_SIZE, SPLIT, CurvedGrowth, Growth, Report, find_stages
 from bounds.prediction import Prediction, Premise, Status
-from solvers.methods import Method, as_method
+from solvers.methods import Method, Scheme, as_method
+from solvers.needs import CONSTRAINED, FIXED_NETWORK, KNOWN_NORM, QUADRATIC, Need, scheme, unmet
 from solvers.problem import EPSILON, Array, BoxedNuclearBall, InputError, Problem, require_memory
 from solvers.problem.arrays import bounded_step
 
@@ -50,7 +46,7 @@ class LimitBound(Prediction):
 
     def distance_after(self, move: float) -> float:
         """A bound on ‖Θᵗ − Θ^∞‖ once an iteration has moved Θ by at most `move`: farther away it would move more."""
-        if not (self.stages and (push := move + self.terms["residual"]) < speed(self.stages[-1])):
+        if not (self.stages and (push := move + self.terms["residual"]) < self.stages[-1].speed):
             return math.inf
         return push / (1 - self.stages[-1].q) + self.terms["residual"]
 
@@ -84,17 +80,18 @@ class Limit:
     report: Report | None = field(default=None, compare=False)
     name: ClassVar[str] = "limit"
     title: ClassVar[str] = "Limit bound (this project's own)"
+    needs: ClassVar[tuple[Need, ...]] = (
+        QUADRATIC,
+        CONSTRAINED,
+        KNOWN_NORM,
+        FIXED_NETWORK,
+        scheme(Scheme.DGD2, Scheme.CTA),
+    )
+    """Those two descend a convex function. W may have negative entries."""
 
     def refuses(self, problem: Problem, method: Method) -> str | None:
-        """Why it does not cover this method or norm, or None."""
-        method = as_method(method)
-        if not (method.scheme and method.scheme.symmetric):
-            return f"the limit bound covers DGD² and DGD-CTA, which descend a convex function, not {method.label}"
-        if not problem.network.fixed:
-            return "the limit bound needs one fixed, symmetric W"
-        if not (problem.ball.certifiable and problem.ball.built_in):
-            return f"the limit bound knows the l1 and nuclear balls, not {type(problem.ball).__name__}"
-        return None
+        """The first of its `needs` that is not met, or None."""
+        return unmet("the limit bound", self.needs, problem, as_method(method))
 
     def predict(self, problem: Problem, method: Method, step: float) -> LimitBound:
         """`limit_bound`."""
@@ -109,7 +106,27 @@ def limit_bound(
     seconds: float = LIMIT_SECONDS,
     progress: Report | None = None,
 ) -> LimitBound:
-    """Where "dgd2" or "cta" ends on this problem, and how soon. Work that would take over `seconds` is skipped."""
+    """Where a run ends on this problem, and how soon.
+
+    Parameters
+    ----------
+    problem
+        Least squares, on a fixed network.
+    method
+        "dgd2" or "cta", or a method with the same program.
+    step
+        The step size.
+    seconds
+        The budget. It counts planned work and reads no clock. What would exceed it is skipped.
+    progress
+        Is told the stages done, and the most that there will be.
+
+    Examples
+    --------
+    >>> import checks
+    >>> limit_bound(checks.load_problem(rounds=2), step=0.5).applies
+    True
+    """
     method, step = as_method(method), bounded_step(step)
     problem.require_unchanged()
     if (reason := Limit().refuses(problem, method)) or not method.scheme:

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from bounds.limit.growth import Stage
 from solvers.problem import Array
 
 _BETWEEN = 8
@@ -19,9 +18,17 @@ _WORTH = 1e-6
 """The energy is followed until the bound has fallen to this share of its start."""
 
 
-def speed(stage: Stage) -> float:
-    """What ‖e‖_Q loses in an iteration, while that is less than the share 1 − q of it."""
-    return math.sqrt((1 - stage.q) / stage.weight)
+@dataclass(frozen=True)
+class Stage:
+    """q·y + weight·z² ≥ (1 − q)‖e‖²_Q for every feasible e, where y + z = ‖e‖²_{I−Q} + ℓ(e). For ℓ1, z = ℓ(e)."""
+
+    weight: float
+    q: float
+
+    @property
+    def speed(self) -> float:
+        """What ‖e‖_Q loses in an iteration, while that is less than the share 1 − q of it."""
+        return math.sqrt((1 - self.q) / self.weight)
 
 
 @dataclass(frozen=True)

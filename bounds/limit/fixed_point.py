@@ -1,4 +1,4 @@
-"""A minimizer of F, by solvers that are not the method: restarted FISTA, and Newton steps on faces of the ℓ1 ball."""
+"""A minimizer of F and its error, by solvers that are not the method: FISTA, and Newton steps on ℓ1 faces."""
 
 import math
 from collections import Counter
@@ -7,10 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from bounds.limit.budget import OPERATIONS_PER_SECOND, Budget
 from bounds.limit.quadratic import Quadratic
-from solvers.problem import EPSILON, Array
+from solvers.methods import Method
+from solvers.problem import EPSILON, Array, Problem
+from solvers.problem.arrays import squared_rows
+from solvers.problem.fista import Backtracking, fista
 from solvers.problem.regularizers import Ball
+
+OPERATIONS_PER_SECOND = 5e9
+"""Work is planned at this speed, so that what is attempted does not depend on the machine."""
 
 FACE_SIZE = 2500
 """The most entries, over all agents, of a face on which Newton steps are taken."""
@@ -19,6 +24,19 @@ _FEWEST_COLUMNS = 40
 _MOST_ITERATIONS = 20_000
 _PATIENCE = 500
 _RIDGE = 1e-13
+
+
+@dataclass
+class Budget:
+    """Seconds of planned work. No clock is read, so a slow or paused process gets the same bound."""
+
+    seconds: float
+    used: float = 0.0
+
+    @property
+    def spent(self) -> bool:
+        """Whether more has been used than there is."""
+        return self.used > self.seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +67,13 @@ def fixed_point(quadratic: Quadratic, ball: Ball, start: Array, budget: Budget) 
 
 
 def _settled(quadratic: Quadratic, ball: Ball, rough: Array) -> FixedPoint:
-    """The projection of Θ + pull, with a normal vector of the ball at it and what is left over."""
-    pull = quadratic.pull(rough)
-    theta = ball.project_rows(rough + pull)
-    normal = (rough - theta) + pull
+    """The projection of Θ − ∇F, with a normal vector of the ball at it and what is left over."""
+    gradient = quadratic.gradient(rough)
+    theta = ball.project_rows(rough - gradient)
+    normal = (rough - theta) - gradient
     if ball.entrywise:
         # These are exactly a normal vector at θ once θ is scaled on to the boundary, which is charged below.
-        outside = ball.norm(rough + pull) > ball.radius
+        outside = ball.norm(rough - gradient) > ball.radius
         support = theta != 0
         level = np.maximum((normal * np.sign(theta)).sum(axis=1) / np.maximum(support.sum(axis=1), 1), 0)
         level = (level * (outside & support.any(axis=1)))[:, None]
@@ -64,14 +82,16 @@ def _settled(quadratic: Quadratic, ball: Ball, rough: Array) -> FixedPoint:
         moved = float(np.linalg.norm(np.where(level[:, 0] > 0, excess, np.maximum(excess, 0))))
     else:
         # An SVD is exact for a matrix this near. A second check starts from θ, and may go `rough` − θ astray again.
-        moved = 8 * math.sqrt(quadratic.dim) * EPSILON * float(np.linalg.norm(rough + pull))
+        moved = 8 * math.sqrt(quadratic.dim) * EPSILON * float(np.linalg.norm(rough - gradient))
         moved += float(np.linalg.norm(rough - theta)) / 2
-    left = float(np.linalg.norm(quadratic.pull(theta) - normal))
-    return FixedPoint(theta, normal, (left + 4 * moved) * (1 + 1e-9) + quadratic.rounding(theta))
+    left = float(np.linalg.norm(quadratic.gradient(theta) + normal))
+    return FixedPoint(
+        theta, normal, (left + 4 * moved + quadratic.mixing_rounding(theta)) * (1 + 1e-9) + quadratic.rounding(theta)
+    )
 
 
 def _residual(quadratic: Quadratic, ball: Ball, theta: Array) -> float:
-    return float(np.linalg.norm(ball.project_rows(theta + quadratic.pull(theta)) - theta))
+    return float(np.linalg.norm(ball.project_rows(theta - quadratic.gradient(theta)) - theta))
 
 
 def _enough(quadratic: Quadratic, theta: Array) -> float:
@@ -80,29 +100,18 @@ def _enough(quadratic: Quadratic, theta: Array) -> float:
 
 
 def _fista(quadratic: Quadratic, ball: Ball, theta: Array, count: int, budget: Budget) -> Array:
-    ahead, momentum, curvature = theta, 1.0, 0.0
+    steps = fista(
+        theta, Backtracking(quadratic.gradient, quadratic.curvature, ball.prox, 1e-6 * min(quadratic.stiffness, 1))
+    )
     mark, marked, cost = math.inf, 0, iteration_seconds(quadratic, ball)
     for iteration in range(count):
-        budget.used += cost
         if iteration % 10 == 0:
             if (residual := _residual(quadratic, ball, theta)) < mark / 2:
                 mark, marked = residual, iteration
             if budget.spent or residual <= _enough(quadratic, theta) or iteration > 2 * marked + _PATIENCE:
                 break
-        pull = quadratic.pull(ahead)
-        curvature = curvature or max(_rayleigh(quadratic, pull), 1e-6 * min(quadratic.stiffness, 1.0)) or 1.0
-        while (seen := _rayleigh(quadratic, (new := ball.project_rows(ahead + pull / curvature)) - ahead)) > curvature:
-            curvature = max(seen, 1.5 * curvature)
-        if np.vdot(ahead - new, new - theta) > 0:
-            momentum = 1.0
-        previous, momentum = momentum, (1 + math.sqrt(1 + 4 * momentum**2)) / 2
-        theta, ahead = new, new + (previous - 1) / momentum * (new - theta)
+        theta, budget.used = next(steps), budget.used + cost
     return theta
-
-
-def _rayleigh(quadratic: Quadratic, direction: Array) -> float:
-    length = float(np.vdot(direction, direction))
-    return quadratic.curvature(direction) / length if length else 0.0
 
 
 def _by_columns(quadratic: Quadratic, ball: Ball, theta: Array, budget: Budget) -> Array:
@@ -110,10 +119,10 @@ def _by_columns(quadratic: Quadratic, ball: Ball, theta: Array, budget: Budget) 
     chosen, solved = np.asarray(theta.any(axis=0)), False
     while not budget.spent:
         budget.used += iteration_seconds(quadratic, ball)
-        pull = np.abs(quadratic.pull(theta))
-        level = (pull * (theta != 0)).max(axis=1) * (ball.norm(theta) >= ball.radius * (1 - 1e-9))
-        gain = np.where(chosen, -np.inf, (pull - level[:, None]).max(axis=0))
-        if solved and gain.max() <= _enough(quadratic, theta) / math.sqrt(pull.size):
+        slopes = np.abs(quadratic.gradient(theta))
+        level = (slopes * (theta != 0)).max(axis=1) * (ball.norm(theta) >= ball.radius * (1 - 1e-9))
+        gain = np.where(chosen, -np.inf, (slopes - level[:, None]).max(axis=0))
+        if solved and gain.max() <= _enough(quadratic, theta) / math.sqrt(theta.size):
             break
         chosen[np.argsort(-gain)[: max(_FEWEST_COLUMNS, np.count_nonzero(theta.any(axis=0)))]] = True
         columns, solved = np.flatnonzero(chosen), True
@@ -149,13 +158,13 @@ def _newton(quadratic: Quadratic, ball: Ball, theta: Array) -> tuple[Array, bool
     held = room <= 1e-13 * ball.radius
     normals = (agent == np.arange(len(theta))[:, None]) * signs
     units = normals[held] / np.linalg.norm(normals[held], axis=1, keepdims=True)
-    hessian, pull = quadratic.hessian_on(agent, column), quadratic.pull(theta)
+    hessian, gradient = quadratic.hessian_on(agent, column), quadratic.gradient(theta)
     size = float(hessian.diagonal().max()) or 1.0
     hessian -= units.T @ (units @ hessian)
     hessian -= (hessian @ units.T - size * units.T) @ units
     # On a singular face the ridge turns the step into a long one along the flat directions, up to the next face.
     hessian[np.diag_indices(len(agent))] += _RIDGE * size
-    along = pull[agent, column] - (units @ pull[agent, column]) @ units
+    along = (units @ gradient[agent, column]) @ units - gradient[agent, column]
     step = scipy.linalg.lu_solve(scipy.linalg.lu_factor(hessian, overwrite_a=True, check_finite=False), along)
     step -= (units @ step) @ units
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -173,8 +182,34 @@ def _newton(quadratic: Quadratic, ball: Ball, theta: Array) -> tuple[Array, bool
         return found
 
     def change(found: Array) -> float:
-        return quadratic.curvature(found - theta) / 2 - float(np.vdot(pull, found - theta))
+        return quadratic.curvature(found - theta) / 2 + float(np.vdot(gradient, found - theta))
 
     if reach >= 1:
         return moved(1.0), False
     return min((moved(length) for length in np.geomspace(max(reach, 1e-300), 1, 6) * (1 + 1e-14)), key=change), True
+
+
+@dataclass(frozen=True)
+class Floor:
+    """Squared distances. `stat` and `net` need not add up to `floor`."""
+
+    floor: float
+    """Of the agents from θ*, on average."""
+    stat: float
+    """Of the centralized solution θ̂ from θ*."""
+    net: float
+    """Of the agents from θ̂, on average."""
+    worst_agent: float
+    """Of the farthest agent from θ̂."""
+
+
+def exact_floor(problem: Problem, method: Method, *, step: float, seconds: float) -> tuple[FixedPoint, Floor]:
+    """One fixed point of a method whose M is symmetric, and its figures, within `seconds` of planned work."""
+    assert method.scheme
+    budget, pooled = Budget(seconds), problem.theta_star
+    if not problem.reference:
+        pooled = fixed_point(Quadratic.pooled(problem), problem.ball, pooled, budget).theta[0]
+    point = fixed_point(Quadratic.of(problem, method.scheme, step), problem.ball, pooled, budget)
+    apart = np.sum((point.theta - pooled) ** 2, axis=1)
+    floor, stat = (squared_rows(stack - problem.theta_star) for stack in (point.theta, pooled[None]))
+    return point, Floor(floor, stat, float(apart.mean()), float(apart.max()))

@@ -1,10 +1,11 @@
-"""The convex quadratic F on which DGD² and DGD-CTA are projected gradient with step 1."""
+"""The convex quadratic F on which DGD² and DGD-CTA are projected gradient with step 1, and the premise on it."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy.linalg
 
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
@@ -20,13 +21,16 @@ class Quadratic:
     mixing: Array
     shards: tuple[tuple[Array, Array], ...]
     scale: float
+    mixing_error: float = 0.0
+    """How far the W that it was made from may be from that of exact rounds: `Network.rounding`."""
 
     @classmethod
     def of(cls, problem: Problem, iteration: Scheme, step: float) -> "Quadratic":
         """That of a method whose M is symmetric."""
         before, beside, _ = ((factor + factor.T) / 2 for factor in iteration.factors(problem.network))
         kept = before @ beside @ before
-        return cls(np.eye(problem.agents) - (kept + kept.T) / 2, before, problem.shards, step * problem.weight)
+        coupling = np.eye(problem.agents) - (kept + kept.T) / 2
+        return cls(coupling, before, problem.shards, step * problem.weight, problem.network.rounding)
 
     @classmethod
     def pooled(cls, problem: Problem) -> "Quadratic":
@@ -62,11 +66,18 @@ class Quadratic:
         # A sparse design has one entry in each row, so its Hessian is diagonal.
         return self.scale * float((squares.sum(axis=1) if self.dense else squares).max())
 
-    def pull(self, stack: Array, data: float = 1.0) -> Array:
-        """−∇F = MΘ + b − Θ. With `data` = 0 it is −AΘ."""
-        mixed = self.mixing @ stack
-        slopes = np.array([(X @ point - data * y) @ X for (X, y), point in zip(self.shards, mixed, strict=True)])
-        return -(self.coupling @ stack) - self.scale * (self.mixing @ slopes)
+    def gradient(self, stack: Array) -> Array:
+        """∇F = Θ − MΘ − b."""
+        return self.coupling @ stack + self.mixing @ self._slopes(stack)
+
+    def _slopes(self, stack: Array) -> Array:
+        pairs = zip(self.shards, self.mixing @ stack, strict=True)
+        return self.scale * np.array([(X @ point - y) @ X for (X, y), point in pairs])
+
+    def mixing_rounding(self, stack: Array) -> float:
+        """A bound on how far `gradient` is from that for exact rounds. Both keep the mean, so only the rest counts."""
+        apart, slopes = (float(np.linalg.norm(each - each.mean(axis=0))) for each in (stack, self._slopes(stack)))
+        return self.mixing_error * ((3 + 2 * self.stiffness) * apart + slopes)
 
     def curvature(self, direction: Array) -> float:
         """⟨e, Ae⟩."""
@@ -75,7 +86,7 @@ class Quadratic:
         return max(float(np.vdot(direction, self.coupling @ direction)), 0.0) + self.scale * fitted
 
     def rounding(self, stack: Array) -> float:
-        """A bound on the norm of the rounding in `pull`, with that of W's own entries."""
+        """A bound on the norm of the rounding in `gradient`, with that of W's own entries."""
         agents, size = len(stack), np.abs(self.mixing) @ np.abs(stack)
         terms = np.count_nonzero(size.any(axis=0)) if self.dense else 1
         slopes = [
@@ -122,3 +133,42 @@ class Quadratic:
         """The principal submatrix of A on these entries of Θ."""
         factor = np.vstack([X[:, column] * self.mixing[i, agent] for i, (X, _) in enumerate(self.shards)])
         return self.coupling[np.ix_(agent, agent)] * (column[:, None] == column) + self.scale * (factor.T @ factor)
+
+
+def model_rounding(quadratic: Quadratic) -> float:
+    """A bound on how far A is from what is computed with: W has rounding, and so have tall shards once shortened."""
+    rows = max(len(y) for _, y in quadratic.shards)
+    shortened = 8 * rows * quadratic.dim if rows > quadratic.dim or not quadratic.dense else 0
+    mixing = 16 * len(quadratic.shards) * EPSILON + 3 * quadratic.mixing_error
+    return mixing * (1 + quadratic.stiffness) + shortened * EPSILON * quadratic.stiffness
+
+
+def negative_part(quadratic: Quadratic, slack: float) -> tuple[float, float]:
+    """A bracket on max(0, −λ_min(M)), for an A that is known to within `slack`.
+
+    With C = (1 + μ)I − coupling positive definite, M ⪰ −μI says that a matrix with a row for each row of X is ⪯ I.
+    """
+    agents = len(quadratic.shards)
+    owner = np.repeat(np.arange(agents), [len(y) for _, y in quadratic.shards])
+    gram = quadratic.scale * np.block([[X @ other.T for other, _ in quadratic.shards] for X, _ in quadratic.shards])
+    values, vectors = np.linalg.eigh(quadratic.coupling)
+    turned, diagonal = quadratic.mixing @ vectors, np.diag_indices(len(gram))
+    terms = 4 * (quadratic.dim + len(gram) + 4 * agents) * EPSILON * float(gram.trace())
+
+    def definite(mu: float, side: int) -> bool:
+        inverse = (turned / (1 + mu - values)) @ turned.T
+        test = -gram * inverse[np.ix_(owner, owner)]
+        test[diagonal] += 1 + side * (terms * float(inverse.diagonal().max()) + 4 * len(gram) ** 2 * EPSILON)
+        return bool(scipy.linalg.lapack.dpotrf(test, overwrite_a=True)[1] == 0)
+
+    low = floor = max(float(values[-1]) - 1, 0.0)
+    if definite(high := floor + 1e-6, -1):
+        return max(low - slack, 0.0), high + slack
+    high = floor + 2 * quadratic.stiffness + 1e-6
+    if not definite(high, -1):
+        return max(low - slack, 0.0), math.inf
+    # Near 1 the distance from 1 is what counts.
+    while high - low > max(1e-2 * min(abs(1 - high), 1 + high), 1e-9):
+        middle = (low + high) / 2
+        low, high = (low, middle) if definite(middle, -1) else (middle, high)
+    return max((floor if low == floor or definite(low, 1) else low) - slack, 0.0), high + slack

@@ -9,9 +9,9 @@ import scipy.linalg
 
 from benchmarks.cone import attained, faults, instance
 from bounds import cone_bound
-from bounds.cone import blocks, pairs, spectral
-from bounds.cone.network import coupling
-from bounds.cone.perron import Comparison
+from bounds.cone import blocks, routes
+from bounds.cone.blocks import Comparison
+from bounds.cone.routes import Coupling, Factors, Spectra
 from bounds.cone.tangent import tangent_cone
 from checks import load_problem
 from solvers import Problem
@@ -88,11 +88,11 @@ def test_the_comparison_matrix_dominates_at_any_thresholds(quadratic):
 
 
 def test_streaming_keeps_exactly_the_highest_pairs(monkeypatch):
-    monkeypatch.setattr(pairs, "_TILE", 16)
-    monkeypatch.setattr(pairs, "_LEAST_PAIRS", 0)
+    monkeypatch.setattr(blocks, "_TILE", 16)
+    monkeypatch.setattr(blocks, "_LEAST_PAIRS", 0)
     rng = np.random.default_rng(0)
     X, c, off = rng.standard_normal((9, 150)), rng.standard_normal(150) / 5, rng.random(150) < 0.9
-    found = pairs.highest_pairs(X, 0.1, c, off)
+    found = blocks.highest_pairs(X, 0.1, c, off)
     B = -0.1 * X.T @ X
     corners = np.max([a * b * B + a * c[:, None] + b * c for a in (-1, 1) for b in (-1, 1)], axis=0)
     levels = np.sort(corners[np.triu(np.outer(off, off), 1)])[::-1]
@@ -114,7 +114,7 @@ def test_any_weights_bound_the_eigenvalue_and_the_chosen_ones_closely(size):
 def test_the_network_adds_no_more_than_either_term():
     rng = np.random.default_rng(0)
     for problem, step in L1:
-        m, network, found = problem.agents, problem.network, coupling(problem, step)
+        m, network, found = problem.agents, problem.network, Coupling.of(problem, step)
         H, M = hessians(problem), naive(problem, "dgd2", step)
         columns = np.sqrt(np.mean(np.sum((H - H.mean(axis=0)) ** 2, axis=1), axis=0).max())
         spread = 2 * step * np.sqrt(np.count_nonzero(problem.theta_star)) * columns
@@ -140,9 +140,9 @@ def test_agents_with_the_same_data_pay_nothing_for_the_network():
 
 def test_the_block_certificate_holds_on_stacks_even_where_it_is_not_the_best():
     for problem, step in L1[:50]:
-        found, coupled = blocks.certify(problem, step), coupling(problem, step)
-        for certificate, quadratic in zip(found, (False, True), strict=True):
-            upper = coupled.over(problem.network, certificate.value, quadratic=quadratic)
+        found, coupled = blocks.certify(problem, step), Coupling.of(problem, step)
+        ends = coupled.route(found[0].value, found[1].value, Factors.fixed(METHODS["dgd2"].scheme, problem.network))
+        for (upper,), quadratic in zip(ends, (False, True), strict=True):
             assert attained(problem, "dgd2", step, quadratic) <= upper + 1e-10
 
 
@@ -152,11 +152,12 @@ def test_the_spectral_bounds_are_above_the_norm(method):
     for problem, _, step in [(completion, "", 0.6), *(each for each in INSTANCES if each[0].dim < 12)]:
         M = naive(problem, method, step)
         exact = np.array([np.linalg.norm(M, 2), max(np.linalg.eigvalsh(M + M.T)[-1] / 2, 0)])
-        formed = spectral.dense_norm(problem, METHODS[method].scheme, step, problem.network)
-        assert spectral.from_below(problem, step) <= formed[1]
+        factors = Factors.fixed(METHODS[method].scheme, problem.network)
+        formed = np.ravel(routes.by_matrix(problem, step)(factors))
+        assert routes.from_below(problem, step) <= formed[1]
         assert np.all(exact <= formed)
         np.testing.assert_allclose(formed, exact, atol=1e-10)
-        assert np.all(exact <= spectral.spectra(problem).norm(METHODS[method].scheme, step, problem.network))
+        assert np.all(exact <= np.ravel(Spectra.of(problem, step).route(factors)))
 
 
 def test_no_search_and_no_run_breaks_the_bound_but_both_break_a_false_one():

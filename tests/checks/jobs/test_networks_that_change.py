@@ -11,7 +11,7 @@ import checks
 from benchmarks import carried
 from benchmarks.networks import closest, instances
 from bounds import theorem2
-from bounds.cone import spectral, stretch
+from bounds.cone import routes
 from checks.core.result import Result
 from solvers import InputError, Network, Problem, solve
 from solvers.methods import METHODS
@@ -53,10 +53,10 @@ def test_each_q_is_the_norm_of_what_an_iteration_does_and_the_spectra_stay_above
     M = [solve(replace(problem, theta0=e), method, step=0.4, iterations=1).theta.ravel() for e in starts]
     bound = bounds.cone_bound(replace(problem, ball=replace(problem.ball, radius=3)), method, step=0.4, iterations=1)
     steps = np.array([list(islice(problem.network.steps(), METHODS[method].mixes))])
-    factors, norm = stretch.Factors.of(METHODS[method].scheme, steps), np.linalg.norm(M, 2)
-    assert stretch.by_matrix(problem, 0.4)(factors)[0] == pytest.approx(norm, rel=1e-10)
+    factors, norm = routes.Factors.of(METHODS[method].scheme, steps), np.linalg.norm(M, 2)
+    assert routes.by_matrix(problem, 0.4)(factors)[0][0] == pytest.approx(norm, rel=1e-10)
     assert bound.path.q[0] <= norm + 1e-10
-    assert norm < stretch.by_spectra(spectral.spectra(problem), 0.4, factors)[0] < 2 * norm
+    assert norm < routes.Spectra.of(problem, 0.4).route(factors)[0][0] < 2 * norm
 
 
 @pytest.mark.parametrize("sides", carried.TRUE.values(), ids=carried.TRUE)
@@ -113,7 +113,7 @@ def test_a_prediction_ends_where_the_measured_steps_do():
 
 
 def test_verify_follows_a_repeated_step_from_one_certificate_to_the_next(monkeypatch):
-    monkeypatch.setattr(stretch, "affordable_matrices", lambda _: 5)
+    monkeypatch.setattr(routes, "affordable_matrices", lambda _: 5)
     problem = checks.load_problem(dim=6, samples=30, sparsity=1, link_loss=1e-6, rounds=1)
     result = checks.check(problem, "cone", method="cta", step=0.2, iterations=10, certificate_dim=0)
     q = result.bounds["cone"]["path"]["q"]
@@ -163,7 +163,7 @@ def test_verify_finds_the_same_q_with_its_own_code(sizes, method, certificate):
 
 def test_a_long_path_forms_its_last_matrices_and_certifies_each_within_two_percent(monkeypatch):
     problem = checks.load_problem(dim=45, samples=150, link_loss=0.2)
-    monkeypatch.setattr(stretch, "_DENSE_WORK", 3 * 325**3)
+    monkeypatch.setattr(routes, "_DENSE_WORK", 3 * 325**3)
     result = checks.check(problem, "cone", method="atc", step=0.6, iterations=5)
     path = result.bounds["cone"]["path"]
     H = scipy.linalg.block_diag(*(X.T @ X / 150 for X, _ in problem.shards))
