@@ -307,7 +307,7 @@ class Groundwork:
         if not self._central:
             return {}
         coupling = routes.Coupling.of(self.problem, self.step)
-        return {"blocks": partial(coupling.route, *(each.value for each in self._central))}
+        return {"blocks": partial(coupling.route, self._central[0].value, self._central[1].value)}
 
     @cached_property
     def _by_norm(self) -> dict[str, Route]:

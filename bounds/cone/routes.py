@@ -205,7 +205,7 @@ def by_matrix(problem: Problem, step: float) -> Route:
                 found.append((norm, max(values[-1], 0)))
             else:
                 found.append((math.sqrt(_ceiling(M.T @ M) * (1 + 4 * size**2 * EPSILON)),) * 2)
-        norms, forms = np.transpose(found) + (_rounding(problem) + 3 * (network.rounding if network else 0)) * scale
+        norms, forms = np.array(found).T + (_rounding(problem) + 3 * (network.rounding if network else 0)) * scale
         return norms, forms
 
     return route

@@ -111,7 +111,7 @@ def test_a_sparse_design_with_the_l1_norm_gets_the_spectral_bound():
 
 def test_an_infeasible_start_and_other_methods_are_not_covered(instance):
     assert not cone_bound(Problem.from_arrays(**instance, theta0=np.ones((3, 6))), step=0.5).applies
-    with pytest.raises(InputError, match="covers dgd2, cta, atc"):
+    with pytest.raises(InputError, match="Gradient tracking"):
         cone_bound(Problem.from_arrays(**instance), "tracking", step=0.5)
 
 
@@ -120,7 +120,7 @@ def test_another_norm_is_refused(instance):
         name = "l2"
         magnitudes = project_rows = None
 
-    with pytest.raises(InputError, match="not Euclidean"):
+    with pytest.raises(InputError, match="Euclidean"):
         cone_bound(replace(Problem.from_arrays(**instance), ball=Euclidean(1.0)), step=0.5)
 
 

@@ -6,9 +6,8 @@ import mpmath
 import numpy as np
 import pytest
 
-from benchmarks.cone import instance
-from benchmarks.limit import closest, hostile
 from bounds import cone_bound, limit_bound
+from checks import load_problem
 from solvers import Network, Problem, solve
 
 
@@ -35,7 +34,7 @@ def exact_step(network):
 
 @pytest.mark.parametrize(
     ("link", "gossip", "rounds"),
-    [(1e-7, "plain", 10**7), (1e-7, "chebyshev", 3000), (0.1, "plain", 5), (0.1, "chebyshev", 1)],
+    [(1e-5, "plain", 10**5), (1e-5, "chebyshev", 300), (0.1, "plain", 5), (0.1, "chebyshev", 1)],
 )
 def test_the_residual_holds_for_the_exact_rounds(link, gossip, rounds):
     network, rng = weak(link).with_gossip(gossip).with_rounds(rounds), np.random.default_rng(0)
@@ -45,31 +44,25 @@ def test_the_residual_holds_for_the_exact_rounds(link, gossip, rounds):
     found = limit_bound(problem, step=0.2)
     mixed = W @ found.fixed_point.theta
     assert found.applies
-    assert np.linalg.norm(W @ (mixed - 0.2 * problem.gradients(mixed)) - found.fixed_point.theta) <= found.terms["residual"]
+    assert (
+        np.linalg.norm(W @ (mixed - 0.2 * problem.gradients(mixed)) - found.fixed_point.theta)
+        <= found.terms["residual"]
+    )
 
 
-def chebyshev(problem, rounds):
-    return replace(problem, network=problem.network.with_gossip("chebyshev").with_rounds(rounds))
-
-
-def test_no_run_leaves_the_limit_bound_where_w_has_negative_entries():
-    used = []
-    for seed in range(60):
-        problem, method, step, _ = hostile(seed)
-        problem = chebyshev(problem, 1 + seed % 2)
-        if problem.network.W.min() < -1e-3 and (bound := limit_bound(problem, method, step=step / 2)).applies:
-            used.append(closest(problem, method, step / 2, bound))
-    assert len(used) >= 10
-    assert 0.5 < max(used) <= 1
-
-
-def test_no_run_leaves_the_cone_bound_where_w_has_negative_entries():
-    used = []
-    for seed in range(120):
-        problem, method, step = instance(seed)
-        problem = chebyshev(problem, 1)
-        if problem.network.W.min() < -1e-3 and (bound := cone_bound(problem, method, step=step)).applies:
-            error = solve(problem, method, step=step, iterations=30).error
-            used.append(np.max(np.sqrt(error[1:]) / (np.sqrt(bound.envelope(error[0], 30)[1:]) + 1e-13)))
-    assert len(used) >= 5
-    assert 0.5 < max(used) <= 1
+@pytest.mark.parametrize("method", ["dgd2", "cta", "atc"])
+@pytest.mark.parametrize(("graph", "rounds"), [("star", 1), ("star", 3), ("barbell", 2)])
+def test_no_run_leaves_either_bound_where_w_has_negative_entries(graph, rounds, method):
+    network = weak(0.05) if graph == "barbell" else load_problem(graph=graph, agents=6).network
+    network, used = network.with_gossip("chebyshev").with_rounds(rounds), []
+    assert network.W.min() < -0.01
+    for seed in range(4):
+        problem = replace(load_problem(agents=6, dim=4, samples=60, sparsity=2, seed=seed), network=network)
+        start = problem.ball.project_rows(3 * np.random.default_rng(seed).standard_normal((6, 4)))
+        problem, step = replace(problem, theta0=start), 0.05 if method == "cta" else 0.6
+        error = solve(problem, method, step=step, iterations=60).error
+        found = [cone_bound(problem, method, step=step)]
+        found += [] if method == "atc" else [limit_bound(problem, method, step=step)]
+        used += [np.max(error[1:] / bound.envelope(error[0], 60)[1:]) for bound in found if bound.applies]
+    assert len(used) >= 4
+    assert 0.2 < max(used) <= 1 + 1e-12

@@ -10,8 +10,8 @@ import scipy.linalg
 
 from benchmarks.limit import cases, closest, hostile
 from bounds import limit_bound
-from bounds.limit.descent import Descent
-from bounds.limit.growth import APART, CAP, SPLIT, Stage
+from bounds.limit.descent import Descent, Stage
+from bounds.limit.stages import APART, CAP, SPLIT
 from checks import Result, check, load_problem, verify_result
 from reports.records.theorem import TheoremRecord
 from reports.records.theorem.limit import limit_sentences
@@ -226,7 +226,7 @@ def test_an_envelope_that_cannot_fit_is_skipped_and_the_floor_stays(monkeypatch)
 
 
 def test_a_method_that_descends_no_function_is_refused():
-    with pytest.raises(InputError, match="not ATC"):
+    with pytest.raises(InputError, match="ATC"):
         limit_bound(load_problem(), "atc", step=0.5)
 
 

@@ -163,7 +163,7 @@ def test_verify_finds_the_same_q_with_its_own_code(sizes, method, certificate):
 
 def test_a_long_path_forms_its_last_matrices_and_certifies_each_within_two_percent(monkeypatch):
     problem = checks.load_problem(dim=45, samples=150, link_loss=0.2)
-    monkeypatch.setattr(routes, "_DENSE_WORK", 3 * 325**3)
+    monkeypatch.setattr(routes, "_MATRIX_WORK", 3 * 325**3)
     result = checks.check(problem, "cone", method="atc", step=0.6, iterations=5)
     path = result.bounds["cone"]["path"]
     H = scipy.linalg.block_diag(*(X.T @ X / 150 for X, _ in problem.shards))
