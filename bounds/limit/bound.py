@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from bounds.limit.budget import Report
 from bounds.limit.descent import Descent, Energy, Stage
 from bounds.limit.fixed_point import FixedPoint, Floor, exact_floor, iteration_seconds
 from bounds.limit.quadratic import Quadratic, model_rounding, negative_part
-from bounds.limit.stages import ACCURACY, APART, CAP, DENSE_SIZE, SPLIT, CurvedGrowth, Growth, Report, find_stages
+from bounds.limit.stages import ACCURACY, APART, CAP, DENSE_SIZE, SPLIT, CurvedGrowth, Growth, find_stages
 from bounds.prediction import Prediction, Premise, Status
 from solvers.methods import Method, Scheme, as_method
 from solvers.needs import CONSTRAINED, FIXED_NETWORK, KNOWN_NORM, QUADRATIC, Need, scheme, unmet

@@ -7,15 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
+from bounds.limit.budget import OPERATIONS_PER_SECOND, Budget
 from bounds.limit.quadratic import Quadratic
 from solvers.methods import Method
 from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.arrays import squared_rows
 from solvers.problem.fista import Backtracking, fista
 from solvers.problem.regularizers import Ball
-
-OPERATIONS_PER_SECOND = 5e9
-"""Work is planned at this speed, so that what is attempted does not depend on the machine."""
 
 FACE_SIZE = 2500
 """The most entries, over all agents, of a face on which Newton steps are taken."""
@@ -24,19 +22,6 @@ _FEWEST_COLUMNS = 40
 _MOST_ITERATIONS = 20_000
 _PATIENCE = 500
 _RIDGE = 1e-13
-
-
-@dataclass
-class Budget:
-    """Seconds of planned work. No clock is read, so a slow or paused process gets the same bound."""
-
-    seconds: float
-    used: float = 0.0
-
-    @property
-    def spent(self) -> bool:
-        """Whether more has been used than there is."""
-        return self.used > self.seconds
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """The stages: how fast F is proved to grow away from the fixed point, at each scale from the start to the limit."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,14 +9,12 @@ from typing import ClassVar
 import numpy as np
 import scipy.linalg
 
+from bounds.limit.budget import OPERATIONS_PER_SECOND, Report
 from bounds.limit.descent import Stage
-from bounds.limit.fixed_point import OPERATIONS_PER_SECOND, FixedPoint
+from bounds.limit.fixed_point import FixedPoint
 from bounds.limit.quadratic import Quadratic
 from solvers.problem import EPSILON, Array
 from solvers.problem.regularizers import Ball, shrink
-
-Report = Callable[[int, int], None]
-"""Is told the stages done, and the most that there will be."""
 
 CAP = 1e3
 """No term of the minorant is let grow beyond this, which keeps the test well conditioned."""

@@ -10,7 +10,7 @@ from solvers import Method, Problem
 def default_theorem(method: Method) -> Theorem:
     """The paper's theorem on this method or, if there is none, the first."""
     papers = [forms[0] for forms in FORMS.values()]
-    return next((theorem for theorem in papers if theorem.method == method.name), papers[0])
+    return next((theorem for theorem in papers if theorem.is_about(method)), papers[0])
 
 
 def leading_forms(bound: Bound, method: Method) -> tuple[Theorem, ...]:
