@@ -27,6 +27,9 @@ class Gossip(Protocol):
     def contraction(self, rounds: int) -> float:
         """The largest |p| there, which stays meaningful below rounding."""
 
+    def sensitivity(self, rounds: int, error: float) -> float:
+        """How far p(W̄) at most moves off the mean, in norm, when W̄ moves by a rounding `error`."""
+
 
 @dataclass(frozen=True)
 class Plain:
@@ -44,6 +47,9 @@ class Plain:
 
     def contraction(self, rounds: int) -> float:
         return self.rho**rounds
+
+    def sensitivity(self, rounds: int, error: float) -> float:
+        return float(rounds * error * min(self.rho + error, 1.0) ** (rounds - 1))
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,10 @@ class Chebyshev:
         # acosh φ(1), in a form that keeps its digits where φ(1) is near 1.
         decay = math.exp(-2 * rounds * math.asinh(math.sqrt((1 - self.high) / (self.high - self.low))))
         return 2 * decay / (1 + decay**2)
+
+    def sensitivity(self, rounds: int, error: float) -> float:
+        # Markov's inequality ‖T_K(A) − T_K(B)‖ ≤ K²‖A − B‖ holds for matrices whose spectra lie in [−1, 1].
+        return rounds**2 * 2 * error / (self.high - self.low) * self.contraction(rounds)
 
 
 @dataclass(frozen=True, eq=False)

@@ -254,6 +254,16 @@ class Network(Sealed):
         """ρ = ‖W − J‖₂, from a formula that stays meaningful below rounding. Or the largest over the steps."""
         return self.polynomial.contraction(self.rounds) if self.fixed else self._largest[0]
 
+    @property
+    def rounding(self) -> float:
+        """A bound on how far `W`, `rho` and `eigenvalues` are from those of exact rounds. It is large on weak links.
+
+        Exact rounds have W̄'s entries off the diagonal, and rows that sum to 1.
+        """
+        self.require_fixed("this computation")
+        error = 8 * self.agents * EPSILON
+        return error + self.polynomial.sensitivity(self.rounds, error)
+
     @cached_property
     def omega(self) -> float:
         """ω = maxᵢ Σⱼ |wᵢⱼ − 1/m|. Or the largest such sum over the rows and the columns of the steps."""
