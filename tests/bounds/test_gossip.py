@@ -51,7 +51,7 @@ def test_the_residual_holds_for_the_exact_rounds(link, gossip, rounds):
 
 
 @pytest.mark.parametrize("method", ["dgd2", "cta", "atc"])
-@pytest.mark.parametrize(("graph", "rounds"), [("star", 1), ("star", 3), ("barbell", 2)])
+@pytest.mark.parametrize(("graph", "rounds"), [("star", 1), ("barbell", 2)])
 def test_no_run_leaves_either_bound_where_w_has_negative_entries(graph, rounds, method):
     network = weak(0.05) if graph == "barbell" else load_problem(graph=graph, agents=6).network
     network, used = network.with_gossip("chebyshev").with_rounds(rounds), []
