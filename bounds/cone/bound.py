@@ -19,8 +19,8 @@ from bounds.prediction import Prediction, Premise, Status, judge, lasting
 from solvers.methods import Method, Scheme, as_method
 from solvers.needs import CONSTRAINED, KNOWN_NORM, QUADRATIC, Need, scheme, unmet
 from solvers.problem import EPSILON, Array, InputError, Network, Problem
-from solvers.problem.allowance import projection_error
 from solvers.problem.arrays import bounded_step, count, squared_rows
+from solvers.problem.spectral import projection_error
 
 CONE_DIM = 20_000
 """The largest d at which the bound is computed by default. Its cost is that of XᵀX, so it grows as N·d²."""

@@ -99,7 +99,7 @@ def compare_methods(
 
     def run(method: Method) -> MethodRun:
         trials = tuning.tune(problem, method, goal, iterations, progress) if tune else []
-        own = trials[0].step if tune else plain_step(problem) if step is None else step
+        own = trials[0].step if tune else plain_step(problem, method) if step is None else step
         running = partial(progress, f"Running {method.label}")
         trace = solve(problem, method, step=own, iterations=iterations, progress=running)
         return _described(problem, method, trace, central, goal, trials)

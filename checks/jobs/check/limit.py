@@ -16,7 +16,7 @@ from reports.records.coefficients import CoefficientsRecord
 from reports.records.limit import LimitRecord
 from reports.records.theorem import BoundRecord, LocalRateRecord
 from solvers.problem import EPSILON
-from solvers.problem.allowance import projection_error
+from solvers.problem.spectral import projection_error
 from solvers.run import iterates
 
 _NEAR = "0.0001"

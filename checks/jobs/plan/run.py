@@ -207,7 +207,7 @@ def _measured(problem: Problem, request: Request, progress: Progress) -> PlanRec
     question = Question(problem.network, start, settings.rounds, settings.target)
     theories: dict[str, Theory] = {}
     if reason := THEOREMS["theorem2"].refuses(problem, DGD2):
-        step, constants = settings.step or plain_step(problem), {}
+        step, constants = settings.step or plain_step(problem, DGD2), {}
         problem = problem.with_rounds(settings.rounds or 1)
     else:
         progress("Measuring the constants", 0, None)
