@@ -2,6 +2,7 @@
 
 import json
 import time
+from typing import Any
 
 import click
 import numpy as np
@@ -13,7 +14,7 @@ from bounds.estimation.hessian import Deviation, global_hessian
 from checks import check, load_problem, verify_result
 
 _HEADER = "Problem", "Quick width", "24τ_g, tightened", "Width", "Premise on ζ", "Time", "Stored", "`verify`"
-_CASES = [
+_CASES: list[tuple[Any, int, int]] = [
     ("gaussian", 600, 600),
     ("gaussian", 600, 2400),
     ("matrix-regression", 16, 250),

@@ -16,13 +16,14 @@ import bounds
 from benchmarks.measure import STEP, Row, against, build, duration, read_seconds, seconds
 from benchmarks.plain import plain_run
 from checks import check, load_problem
+from checks.options import ProblemOptions
 from solvers.kernels.compiler import frozen
 from solvers.kernels.design import design_of
 from solvers.kernels.screening import Survey
 
 HEADER = "Part", "Measured", "Beside", "Ratio", "Target"
 
-_MILLION = {"agents": 5, "samples": 30, "dim": 10**6, "sparsity": 1}
+_MILLION: ProblemOptions = {"agents": 5, "samples": 30, "dim": 10**6, "sparsity": 1}
 _LONG_RUN = "import checks, solvers; solvers.solve(checks.load_problem(dim=500), step=0.5, iterations=2000)"
 
 

@@ -16,7 +16,7 @@ Row = Sequence[str]
 
 def build(agents: int, samples: int, dim: int, sparsity: int, **settings: Any) -> Problem:
     """The default draw on a random graph, with the fewest rounds that give ρ ≤ 0.01."""
-    sizes = {"agents": agents, "samples": samples, "dim": dim, "sparsity": sparsity}
+    sizes: dict[str, Any] = {"agents": agents, "samples": samples, "dim": dim, "sparsity": sparsity}
     problem = load_problem(**sizes, graph="erdos-renyi:0.5", **settings)
     return problem.with_rounds(problem.network.fewest_rounds(lambda network: network.rho <= 0.01) or 1)
 

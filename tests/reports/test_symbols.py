@@ -13,7 +13,7 @@ import pytest
 
 import checks
 import reports
-from reports import definitions
+from reports import layout
 from reports.document import Document, Table
 from reports.layout import on_page
 from reports.pages import notebook_html, report_files
@@ -122,8 +122,8 @@ def test_a_new_result_defines_its_symbols(command, record, capsys):
 
 
 def test_a_symbol_that_the_glossary_lacks_is_found(monkeypatch):
-    kept = [entry for entry in definitions.SYMBOLS if not {"ν", "γ_ℓ", "G"} & set(entry.spellings)]
-    monkeypatch.setattr(definitions, "SYMBOLS", kept)
+    kept = [entry for entry in layout.SYMBOLS if not {"ν", "γ_ℓ", "G"} & set(entry.spellings)]
+    monkeypatch.setattr(layout, "SYMBOLS", kept)
     result = checks.check(checks.load_problem(dim=4), rounds="auto")
     page = report_files(result.record, figures=("svg",))["report.html"].decode()
     assert Reader(page).undefined >= {"ν", "γ_ℓ", "G"}
