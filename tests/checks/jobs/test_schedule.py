@@ -14,7 +14,7 @@ from checks.core.certificates.rounding import simulate
 from checks.core.certificates.schedule import follow
 from checks.core.goal import arrival, watch
 from checks.core.result import Result
-from solvers import InputError, Method, Problem, Trace
+from solvers import InputError, Logistic, Method, Problem, Trace
 from solvers.methods import METHODS
 from solvers.program import Operators
 
@@ -402,3 +402,19 @@ def test_compare_tunes_for_the_worst_agent(problem):
 )
 def test_refusals(refusal, arguments, message):
     assert message in refusal("plan", *arguments)
+
+
+@pytest.mark.parametrize("kind", ["penalized", "logistic"])
+def test_where_no_theorem_applies_plan_and_compare_still_run_and_agree(problem, kind):
+    given = {"form": "penalized", "penalty": 0.05} if kind == "penalized" else {"loss": Logistic(), "radius": 2.0}
+    y = problem.y if kind == "penalized" else (problem.y > 0).astype(float)
+    other = Problem.from_rows(problem.X, y, problem.network, **given)
+    plan = checks.plan_run(other, methods="atc", rounds=25)
+    assert (list(plan.answers), plan.constants) == (["measured"], {})
+    assert {"penalized": "penalized", "logistic": "quadratic"}[kind] in plan.notes[0]
+    chosen = plan.schedule["cheapest"]
+    run = {"step": chosen["step"], "rounds": 25, "iterations": 4 * chosen["iterations"], "tolerance": 0.01}
+    assert checks.compare_methods(other, ["atc"], **run).methods["atc"]["rounds_to_goal"] == 25 * chosen["iterations"]
+    by_default = checks.compare_methods(other, ["tracking"], rounds="auto")
+    assert (by_default.step_rule, by_default.rounds_rule) == ("curvature", "given")
+    assert by_default.methods["tracking"]["worst_agent"] < 1e-12
