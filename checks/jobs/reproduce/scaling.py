@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -171,7 +172,7 @@ def _draws(sizes: dict[str, int], seeds: int, progress: Progress) -> Iterator[di
         yield sizes | {"seed": seed}
 
 
-def _problem(draw: dict[str, int], sparsity: int) -> Problem:
+def _problem(draw: dict[str, Any], sparsity: int) -> Problem:
     return load_problem(**draw, sparsity=sparsity, agents=_AGENTS, noise=_NOISE, graph="ring", rounds=_ROUNDS)
 
 
