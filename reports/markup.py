@@ -52,6 +52,13 @@ _SUBSCRIPT = re.compile(r"((?:[α-ωΔ]²?|(?<![A-Za-z])[rRD]))_(g[12]?|ℓ[12]?
 _POWER = re.compile(r"(\bm|[θΘ]ᵢ?)\^(\d\.5|∞)")
 _TYPESET = re.compile(f"{_SUBSCRIPT.pattern}|{_POWER.pattern}|θ\\*")
 
+TONES = {
+    **dict.fromkeys(("verified", "certified"), "good"),
+    **dict.fromkeys(("consistent", "undecided", "estimated", "assumed", "not-applicable"), "open"),
+    **dict.fromkeys(("violated", "refuted", "oscillating", "failed"), "bad"),
+}
+"""The words that the terminal and the page colour."""
+
 _LONG_TEXT = 45
 """A LaTeX column with a longer cell is set as a paragraph."""
 

@@ -86,7 +86,7 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["limit"] = PAGE_ROWS
+    environment.globals |= {"limit": PAGE_ROWS, "tones": markup.TONES}
     environment.filters |= {
         "html": lambda plain: Markup(markup.html_text(plain)),
         "tex_math": markup.latex_math,

@@ -5,18 +5,14 @@ from typing import TYPE_CHECKING
 
 from reports.document import Table
 from reports.layout import Definition, on_terminal
-from reports.markup import numeric_columns, one_line, rows
+from reports.markup import TONES, numeric_columns, one_line, rows
 from reports.records.schema import Record, document
 
 if TYPE_CHECKING:
     from rich.table import Table as Grid
     from rich.text import Text
 
-_COLOURS = {
-    r"\b(verified|certified)\b": "green",
-    r"\b(consistent|undecided|estimated|assumed|not-applicable)\b": "yellow",
-    r"\b(violated|refuted|oscillating|failed)\b": "red",
-}
+_COLOURS = {"good": "green", "open": "yellow", "bad": "red"}
 
 
 def show(record: Record) -> None:
@@ -51,8 +47,8 @@ def _styled(plain: str, style: str = "") -> "Text":
     from rich.text import Text
 
     marked = Text(one_line(plain), style)
-    for pattern, colour in _COLOURS.items():
-        marked.highlight_regex(pattern, colour)
+    for word, tone in TONES.items():
+        marked.highlight_regex(rf"\b{word}\b", _COLOURS[tone])
     return marked
 
 

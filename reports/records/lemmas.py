@@ -124,8 +124,7 @@ def view(record: LemmasRecord) -> Document:
 
 
 def _recursion(record: LemmasRecord) -> Step | None:
-    name = record.recursion if "recursion" in record.model_fields_set else f"{record.theorem}-recursion"
-    return next((step for step in record.steps if step.name == name), None)
+    return next((step for step in record.steps if step.name == record.recursion), None)
 
 
 def _faults(record: LemmasRecord) -> list[str]:

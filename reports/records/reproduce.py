@@ -1,6 +1,6 @@
 """The result of `reproduce`, and its report. A median of iterations is null where most runs never reach their goal."""
 
-from functools import partial, singledispatch
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field, ValidatorFunctionWrapHandler, model_validator
@@ -142,6 +142,8 @@ _EXPERIMENTS: dict[str, type[Experiment]] = {"invariance": Invariance, "dimensio
 
 
 _Parts = tuple[list[Table], list[Plot], list[str]]
+"""The tables, plots and notes that are an experiment's own."""
+
 _OUTCOMES = {True: "agrees", False: "disagrees", None: "open"}
 _SIZES = {"dim": "d", "samples": "n", "seeds": "seeds"}
 _DOTS = {"linestyle": "", "marker": ".", "markersize": 1.5}
@@ -149,7 +151,8 @@ _DOTS = {"linestyle": "", "marker": ".", "markersize": 1.5}
 
 def view(record: Experiment) -> Document:
     """The claims with their tests, the figures behind them, and whose each setting is."""
-    tables, plots, notes = _parts(record)
+    own: dict[str, Any] = {"invariance": _invariance, "dimension": _dimension, "eyedata": _eyedata}
+    tables, plots, notes = own[record.experiment](record)
     outcomes = [_OUTCOMES[claim.holds] for claim in record.claims]
     claims = data_frame(map(dict, record.claims)).drop(columns=["holds", "interval"]).assign(outcome=outcomes)
     settings = data_frame(map(dict, record.settings), dtype=object).rename(columns={"name": "setting"})
@@ -176,13 +179,6 @@ def view(record: Experiment) -> Document:
     )
 
 
-@singledispatch
-def _parts(record: Experiment) -> _Parts:
-    """The tables, plots and notes that are an experiment's own."""
-    return [], [], []
-
-
-@_parts.register
 def _invariance(record: Invariance) -> _Parts:
     columns = {
         "error": "DGD² error",
@@ -200,7 +196,6 @@ def _invariance(record: Invariance) -> _Parts:
     )
 
 
-@_parts.register
 def _dimension(record: Dimension) -> _Parts:
     columns = {
         "centralized": "centralized error",
@@ -220,7 +215,6 @@ def _dimension(record: Dimension) -> _Parts:
     return [Table("summary", "Medians over the seeds", frame(record.summary, _SIZES | columns))], [plot], notes
 
 
-@_parts.register
 def _eyedata(record: Eyedata) -> _Parts:
     rows = [(run.label, run.train_loss[-1], run.test_mse[-1]) for run in record.methods.values()]
     fits = (("Centralized optimum", record.centralized), ("Mean predictor", record.mean_predictor))

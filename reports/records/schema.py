@@ -90,6 +90,8 @@ def _migrated(record: Record) -> Record:
     with suppress(AttributeError, LookupError, TypeError, ValueError):  # The schema then says what is damaged.
         if "options" not in record and (words := shlex.split(record.get("command") or ""))[:1] == ["dgd2"]:
             new["options"] = dict(map(_option, filter(lambda word: word.startswith("--"), words)))
+        if record["kind"] == "lemmas":
+            new.setdefault("recursion", f"{record['theorem']}-recursion")
         if record["kind"] == "theorem":
             run, choices = record["run"], record.get("choices") or {"step_given": True, "rounds": None}
             new["run"] = {"label": {"dgd2": "DGD²", "cta": "DGD-CTA"}.get(run["method"], run["method"]), **run}
