@@ -10,8 +10,7 @@ from reports.document import Document, Figure, Frame, Plot, Table, data_frame
 from reports.figures import label
 from reports.markup import counted, text
 from reports.records.base import Model, Number
-from reports.records.limit import LimitRecord
-from reports.records.theorem import BoundRecord, RunRecord
+from reports.records.theorem import BoundRecord, LimitRecord, RunRecord
 
 
 class Spread(Model):

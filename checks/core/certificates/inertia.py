@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from checks.core.certificates.claim import definite
-from reports.records.limit import Closing, StageRecord
+from reports.records.theorem import Closing, StageRecord
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.covariance import Indices

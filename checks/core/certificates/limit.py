@@ -11,7 +11,7 @@ from bounds import Bound
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, needed, same, summarized
 from checks.core.certificates.inertia import Linear
 from checks.core.verdict import escape_from, verdict_on
-from reports.records.limit import Closing, LimitRecord
+from reports.records.theorem import Closing, LimitRecord
 from solvers.problem import EPSILON, Array, BoxedNuclearBall, Problem
 
 _CLOSING_MARGIN = 100

@@ -13,8 +13,7 @@ from checks.core.coefficients import describe_coefficients
 from checks.core.verdict import first_escape
 from checks.jobs.check.rows import Run
 from reports.records.coefficients import CoefficientsRecord
-from reports.records.limit import LimitRecord
-from reports.records.theorem import BoundRecord, LocalRateRecord
+from reports.records.theorem import BoundRecord, LimitRecord, LocalRateRecord
 from solvers.problem import EPSILON
 from solvers.problem.spectral import projection_error
 from solvers.run import iterates

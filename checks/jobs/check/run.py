@@ -24,9 +24,8 @@ from checks.inputs.plugins import Catalog
 from checks.inputs.problem_settings import CheckSettings, TheoremSettings
 from checks.jobs.check.limit import coefficients_of, describe_local_rate, follow_limit
 from checks.jobs.check.rows import Run, refusal
-from reports.records.limit import LimitRecord
 from reports.records.schema import plain
-from reports.records.theorem import BoundRecord, TheoremRecord
+from reports.records.theorem import BoundRecord, LimitRecord, TheoremRecord
 from solvers import InputError, Method, Problem
 from solvers.errors import fault
 from solvers.methods import as_method

@@ -4,8 +4,7 @@ import math
 from decimal import ROUND_CEILING, Context
 
 from reports.document import Table, data_frame
-from reports.records.limit import LimitRecord
-from reports.records.theorem import BoundRecord, TheoremRecord
+from reports.records.theorem import BoundRecord, LimitRecord, TheoremRecord
 
 _SHARE = "0.0001"
 
