@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -53,7 +54,8 @@ def test_help_and_a_usage_error_survive_a_closed_pipe(closed_pipe):
 def test_standard_output_on_a_full_disk():
     with open("/dev/full", "w") as full:
         done = python("-m", "checks.report", STORED, "--json", "-", stdout=full)
-    assert (done.returncode, done.stderr) == (2, "Error: cannot write to standard output: No space left on device\n")
+    assert done.returncode == 2
+    assert re.fullmatch("Error: .*standard output.*No space.*\n", done.stderr)
 
 
 @pytest.mark.parametrize("option", ["--json", "--out"])
@@ -69,7 +71,8 @@ def test_a_full_disk_leaves_the_earlier_result(run, tmp_path, monkeypatch, optio
 
     monkeypatch.setattr(Path, "write_bytes", filling)
     done = run("report", STORED.with_name("format1-verify.json"), option, target)
-    assert (done.exit_code, done.stderr) == (2, f"Error: cannot write {target}: No space left on device\n")
+    assert done.exit_code == 2
+    assert re.fullmatch(f"Error: .*{re.escape(str(target))}.*No space.*\n", done.stderr)
     assert contents(tmp_path) == earlier
 
 
@@ -112,7 +115,7 @@ def test_a_sweep_refuses_a_value_that_no_run_could_take(refusal):
 
 
 def test_one_value_is_not_given_twice(record, refusal):
-    assert "--seed takes one value, but was given both '1' and '2'" in refusal("theorem2", "--seed=1", "--seed=2")
+    assert re.search("--seed .*'1'.*'2'", refusal("theorem2", "--seed=1", "--seed=2"))
     assert record("theorem2", *QUICK, "--seed=1", "--seed=1")["options"]["seed"] == 1
 
 

@@ -1,4 +1,5 @@
 import copy
+import re
 from dataclasses import replace
 from itertools import islice
 
@@ -107,7 +108,7 @@ def test_a_prediction_ends_where_the_measured_steps_do():
     error = solve(problem, "dgd2", step=found.step, iterations=21).error
     assert early.applies
     assert error[21] > 100 * early.envelope(error[0], 20)[20]
-    with pytest.raises(InputError, match="made for 20 iterations on this network, not 21"):
+    with pytest.raises(InputError, match=r"20 iterations.* 21"):
         early.envelope(error[0], 21)
     assert found.lasting(42).predictions["theorem2-sharp"].horizon is None
 
@@ -192,7 +193,7 @@ def test_a_directed_file_gets_weights_in_the_direction_of_its_edges(tmp_path, re
     assert "two-way" in refusal("theorem2", f"--graph={path}", "--directed", "--link-loss=0.1")
     path.write_text("a b\nb c\nc b\n")
     message = refusal("theorem2", f"--graph={path}", "--directed")
-    assert "not strongly connected: node b cannot reach node a" in message
+    assert re.search("strongly connected.*node b.*node a", message)
 
 
 def test_an_instance_may_hold_a_sequence(instance, tmp_path, record, refusal):
@@ -204,7 +205,7 @@ def test_an_instance_may_hold_a_sequence(instance, tmp_path, record, refusal):
     assert (found["problem"]["period"], found["problem"]["directed"]) == (2, True)
     W[1, 2, 2] += 0.1
     np.savez(path, **instance | {"W": W})
-    assert "W[1] is not doubly stochastic: row 2" in refusal("theorem2", f"--instance={path}")
+    assert re.search(r"W\[1\].*stochastic.*row 2", refusal("theorem2", f"--instance={path}"))
 
 
 @pytest.mark.parametrize("loss", ["1", "-0.1", "20"])

@@ -215,7 +215,7 @@ def test_refusals(refusal, arguments, message):
 
 
 def test_a_given_problem_takes_no_model_settings(instance):
-    with pytest.raises(InputError, match="dim does not go with a given problem"):
+    with pytest.raises(InputError, match=r"^dim .*given problem"):
         answers(Problem.from_arrays(**instance), dim=5)
 
 

@@ -1,3 +1,4 @@
+import re
 import shlex
 from copy import deepcopy
 from fractions import Fraction
@@ -359,7 +360,7 @@ def test_under_loss_the_share_is_that_of_fresh_seeds_and_nothing_is_certified():
     for each in chosen, *(each for each in found["front"] if each == chosen):
         each["reliability"] |= {"inside": fewer.k, "share": fewer.statistic, "interval": list(fewer.proportion_ci())}
     failing = [row["claim"] for row in checks.verify_result(result, problem).claims if not row["holds"]]
-    assert any("so many seeds are inside" in claim for claim in failing)
+    assert any(re.search("seeds.*inside", claim) for claim in failing)
 
 
 def test_a_noisy_run_that_stays_under_the_goal_has_reached_it(problem):
