@@ -1,6 +1,6 @@
 from .core.result import Result as Result
 from .inputs.build import load_problem as load_problem
-from .jobs.agents.run import run_agents as run_agents
+from .jobs.agents import run_agents as run_agents
 from .jobs.check.run import check as check
 from .jobs.compare import compare_methods as compare_methods
 from .jobs.concentration import measure_concentration as measure_concentration

@@ -19,7 +19,7 @@ from checks.inputs.settings import CommandSettings, OutputSettings, RunSettings,
 from solvers import InputError
 
 COMMANDS = {
-    "agents": "checks.jobs.agents.run",
+    "agents": "checks.jobs.agents",
     "compare": "checks.jobs.compare",
     "concentration": "checks.jobs.concentration",
     "corollaries": "checks.jobs.corollaries",

@@ -30,7 +30,7 @@ import numpy as np, pandas as pd
 from mpi4py import MPI
 import checks, solvers
 from checks.core.gossip import MpiMixer
-from checks.jobs.agents.agent import Agent
+from checks.jobs.agents import Agent
 from solvers.methods import METHODS
 from solvers.problem.losses import Logistic
 from solvers.problem.regularizers import L1Penalty
@@ -65,6 +65,8 @@ results["unequal"] = checks.run_agents(data="data.csv", response="y", **common)
 results["lossy"] = checks.run_agents(link_loss=0.4, seed=3, **common)
 results["lossy data"] = checks.run_agents(link_loss=0.4, data="data.csv", response="y", **common)
 results["one-peer"] = checks.run_agents(**common | {"graph": "one-peer", "rounds": 1})
+results["chebyshev"] = checks.run_agents(gossip="chebyshev", **common)
+results["penalized"] = checks.run_agents(form="penalized", penalty=0.1, **common)
 results["deferring"] = checks.run_agents(**({} if world.rank else common))
 built, build = [], solvers.Problem.__post_init__
 solvers.Problem.__post_init__ = lambda self: built.append(len(self.y)) or build(self)
@@ -154,6 +156,18 @@ def test_agents_on_one_way_links_send_only_to_those_who_hear_them(launched):
     result = launched[1]["one-peer"]
     assert result["agrees"]
     assert result["processes"][0]["sent"] == {"2": 10, "3": 10}
+
+
+def test_agents_run_either_form_and_gossip_and_may_leave_the_settings_to_the_first(launched):
+    results = launched[1]
+    assert all(results[name]["agrees"] for name in ("chebyshev", "penalized", "deferring"))
+    assert (results["chebyshev"]["problem"]["gossip"], results["penalized"]["problem"]["form"]) == (
+        "chebyshev",
+        "penalized",
+    )
+    assert (
+        results["chebyshev"]["run"]["error"] != results["dgd2"]["run"]["error"] == results["deferring"]["run"]["error"]
+    )
 
 
 def test_one_slightly_wrong_agent_is_noticed(launched):

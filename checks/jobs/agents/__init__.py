@@ -1,1 +1,0 @@
-"""One MPI process for each agent."""
