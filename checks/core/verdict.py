@@ -9,9 +9,10 @@ from bounds.estimation.measured import gradient_rounding
 from bounds.formula import PREMISE_TOLERANCE
 from bounds.prediction import Status
 from reports.records.base import Verdict
-from solvers import Problem
+from solvers import BoxedNuclearBall, Method, Problem
 from solvers.problem import EPSILON, Array
 from solvers.problem.spectral import projection_error
+from solvers.run import iterates
 
 _ROUNDING_PER_ITERATION = 64 * EPSILON
 
@@ -48,9 +49,14 @@ def verdict_on(status: Status, holds: bool) -> Verdict:
     return "consistent" if status == "undecided" and holds else "not-applicable"
 
 
-def decide(prediction: Prediction, escaped: bool) -> Verdict:
-    """The verdict on an envelope. One that does not contract claims nothing."""
-    return verdict_on(prediction.status if prediction.rate < 1 else "refuted", not escaped)
+def decide(prediction: Prediction, escape: int | None, problem: Problem, method: Method, step: float) -> Verdict:
+    """The verdict on an envelope that the run left at `escape`, or never. One that does not contract claims nothing."""
+    status = prediction.status if prediction.rate < 1 else "refuted"
+    # The projection on a box has no proved error, so an escape after one is not held against the bound.
+    if escape and status == "certified" and isinstance(ball := problem.regularizer, BoxedNuclearBall):
+        sizes = (np.abs(theta).max() for theta in iterates(problem, method, step, escape))
+        status = "undecided" if any(size >= ball.box * (1 - 1e-6) for size in sizes) else status
+    return verdict_on(status, escape is None)
 
 
 def meets(require: str | None, verdict: str, verdicts: Mapping[str, str]) -> bool:

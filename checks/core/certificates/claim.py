@@ -104,7 +104,7 @@ def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9
     stored, error = row.stored, np.array(row.run.error)
     escape = escape_from(envelope, found.rate, error, row.problem, row.run.step)
     fresh = {"rate": found.rate, "floor": found.proved_floor, "envelope": envelope, "first_escape": escape}
-    fresh |= {"verdict": decide(found, escape is not None), **found.terms, **fields}
+    fresh |= {"verdict": decide(found, escape, row.problem, row.method, row.run.step), **found.terms, **fields}
     stated = stored.model_dump(include=set(fresh), exclude_unset=True)
     if stored.verdict == "skipped" and fresh["verdict"] == "not-applicable":
         fresh["verdict"] = "skipped"

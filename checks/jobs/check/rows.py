@@ -76,7 +76,7 @@ class Run:
             )
         return BoundRecord(
             title=prediction.title,
-            verdict=decide(prediction, escape is not None),
+            verdict=decide(prediction, escape, self.problem, self.method, self.trace.step),
             rate=rate,
             floor=floor,
             horizon=prediction.horizon,
