@@ -28,7 +28,7 @@ COMMANDS = {
     "lemmas": "checks.jobs.lemmas",
     "plan": "checks.jobs.plan.run",
     "report": "checks.jobs.report",
-    "reproduce": "checks.jobs.reproduce.run",
+    "reproduce": "checks.jobs.reproduce",
     "sweep": "checks.jobs.sweep.run",
     "theorem2": "checks.jobs.check.run",
     "theorem3": "checks.jobs.check.run",

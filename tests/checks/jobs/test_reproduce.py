@@ -3,7 +3,7 @@ import pytest
 
 import checks
 import reports
-from checks.jobs.reproduce.experiment import claim
+from checks.jobs.reproduce import claim
 from solvers import solve
 
 
@@ -46,7 +46,7 @@ def test_the_runs_have_the_fewest_rounds_that_corollary_1_allows(monkeypatch):
         networks.append(problem.network)
         return solve(problem, *arguments, **options)
 
-    monkeypatch.setattr("checks.jobs.reproduce.scaling.solve", watched)
+    monkeypatch.setattr("checks.jobs.reproduce.solve", watched)
     result = checks.reproduce_experiment("invariance", dims=[20], seeds=1)
     (network,) = networks
     fewer, used = (np.linalg.norm(network.with_rounds(network.rounds + k).W - 1 / 5, 2) for k in (-1, 0))

@@ -1,24 +1,98 @@
-"""The synthetic experiments: d grows, and N grows with log d alone."""
+"""The paper's experiments. Each states whose each setting is, and whether each claim came out."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
-from checks.core.baseline import EXACT, MARGIN, baseline
+from checks.core.baseline import EXACT, MARGIN, baseline, mean_predictor
+from checks.core.describe import describe_problem
 from checks.core.goal import Goal, arrival
-from checks.core.progress import Progress
+from checks.core.progress import Progress, silent
+from checks.core.result import Result
 from checks.core.tuning import tune
 from checks.inputs.build import load_problem
-from checks.jobs.reproduce.experiment import claim, marked
+from checks.inputs.plugins import Catalog
+from checks.reproduce import ReproduceSettings
 from reports.records import reproduce as records
-from solvers import Problem, solve
+from reports.records.compare import Fit
+from solvers import InputError, Method, Network, Problem, solve
 from solvers.methods import as_method
 from solvers.problem import Array
+from solvers.problem.graphs import gossip_weights
+from solvers.run import iterates
 
+
+def reproduce_experiment(
+    experiment: str | None = None,
+    *,
+    quick: bool = False,
+    seeds: int | None = None,
+    dims: Sequence[int] | None = None,
+    data: str | Path | None = None,
+    response: str | None = None,
+    features: str | Sequence[str] | None = None,
+    progress: Progress = silent,
+) -> Result:
+    """Run one of the paper's experiments.
+
+    Parameters
+    ----------
+    experiment
+        "invariance", "dimension" or "eyedata". With none, the quick form of "invariance" is run.
+    quick
+        Take smaller sizes, fewer seeds and fewer iterations.
+    seeds, dims
+        The draws at each d, and the values of d, in place of those of a synthetic experiment.
+    data, response, features
+        The file of "eyedata" and, if it is in another format, the names in it.
+    progress
+        Called with the stage, the work done in it, and its total.
+
+    Examples
+    --------
+    >>> result = reproduce_experiment("invariance", dims=[100, 1000], seeds=2)
+    >>> len(result.runs)
+    4
+    """
+    given = {"seeds": seeds, "dims": dims, "data": data, "response": response, "features": features}
+    return run_command(ReproduceSettings.gather({"experiment": experiment, "quick": quick, **given}), progress)
+
+
+def run_command(settings: ReproduceSettings, progress: Progress) -> Result:
+    """The experiment that the settings name."""
+    Catalog.of(settings.plugin)  # No experiment uses a plug-in, but a fault in one is still reported.
+    if settings.data:
+        return Result.holding(eyedata(settings.data, settings.response, settings.features, settings.quick, progress))
+    study = dimension if settings.experiment == "dimension" else invariance
+    return Result.holding(study(settings.dims, settings.seeds, settings.quick or not settings.experiment, progress))
+
+
+def marked(papers: Mapping[str, object], ours: Mapping[str, object]) -> list[records.Setting]:
+    """`papers` holds the settings that the appendix gives, and `ours` the rest."""
+    groups = (("paper", papers), ("ours", ours))
+    return [
+        records.Setting(name=key, value=value, source=source)
+        for source, group in groups
+        for key, value in group.items()
+    ]
+
+
+def claim(
+    statement: str, measure: str, value: float | None, limit: float, interval: tuple[float, float] | None = None
+) -> records.Claim:
+    """A claim holds if `value` is at most `limit`. It is left open without a value, or if `interval` has the limit."""
+    undecided = interval is not None and interval[0] <= limit < interval[1]
+    holds = None if value is None or undecided else bool(value <= limit)
+    return records.Claim(claim=statement, measure=measure, value=value, interval=interval, limit=limit, holds=holds)
+
+
+# In the synthetic experiments d grows, and N grows with log d alone.
 _DGD2, _CTA = as_method("dgd2"), as_method("cta")
 _AGENTS, _NOISE, _STEP, _RATIO = 5, 0.5, 0.5, 0.0921
 _ROUNDS = 17
@@ -215,3 +289,84 @@ def _exponent(summary: Sequence[records.Size], key: str) -> float | None:
     if len(values) < 2 or not all(0 < value < math.inf for value in values):
         return None
     return float(np.polyfit(np.log(_column(summary, "dim")), np.log(values), 1)[0])
+
+
+_EYE_AGENTS, _EYE_ROUNDS, _TRAIN, _TEST, _DIM, _RADIUS = 10, 7, 80, 40, 200, 0.2
+_ABSENT_EDGES = ((0, 1), (2, 3), (4, 5), (0, 6))
+"""A fixed graph with 41 of the 45 edges stands for the paper's unknown draw with p = 0.9."""
+
+
+def eyedata(data: Path, response: str | None, features: str | None, quick: bool, progress: Progress) -> records.Eyedata:
+    """Appendix B.1: training loss and test error along the iterates of the paper's three methods, and of DGD-CTA."""
+    problem = _eyedata_problem(data, response, features)
+    assert problem.reference is not None
+    step, iterations = problem.rows / float(np.linalg.norm(problem.X, 2)) ** 2, 100 if quick else 1000
+    methods, runs = [as_method(name) for name in ("pgd", "dgd2", "tracking", "cta")], {}
+    for done, method in enumerate(methods):
+        progress("Running the methods", done, len(methods))
+        runs[method.name] = _follow(problem, method, step, iterations)
+
+    def gap(curve: str) -> float:
+        central, *claimed, _ = (getattr(run, curve) for run in runs.values())
+        return float(np.abs(np.divide(claimed, central) - 1).max())
+
+    measure = "largest relative gap to projected gradient"
+    claims = [
+        claim("DGD² and gradient tracking keep the centralized pace", measure, gap("excess_loss"), 0.01),
+        claim("They have the centralized test error", measure, gap("test_mse"), 0.01),
+    ]
+    papers = {
+        "data": f"eyedata, {_TRAIN + _TEST} rows × {_DIM} features",
+        "training and test rows": f"{_TRAIN} and {_TEST}",
+        "agents m": _EYE_AGENTS,
+        "gossip rounds": _EYE_ROUNDS,
+        "methods": "projected gradient, DGD², NetLASSO (here gradient tracking †)",
+    }
+    ours = {
+        "graph": "41 of the 45 edges, Metropolis weights; the paper draws one with p = 0.9",
+        "split": "the first rows train, dealt in order",
+        "preprocessing": "standardized on the training rows",
+        "radius": _RADIUS,
+        "step, 1/L": step,
+        "start": 0,
+        "iterations": iterations,
+        "added method": "DGD-CTA",
+    }
+    return records.Eyedata(
+        experiment="eyedata",
+        section="B.1",
+        settings=marked(papers, ours),
+        quick=quick,
+        claims=claims,
+        problem=describe_problem(problem),
+        methods=runs,
+        centralized=Fit(train_loss=problem.reference.loss, test_mse=problem.test_error(problem.theta_star[None])),
+        mean_predictor=mean_predictor(problem),
+    )
+
+
+def _eyedata_problem(data: Path, response: str | None, features: str | None) -> Problem:
+    problem = load_problem(
+        data=data, response=response, features=features, train_rows=_TRAIN, radius=_RADIUS, agents=_EYE_AGENTS
+    )
+    rows = _TRAIN + problem.origin["test_rows"]
+    if (rows, problem.dim) != (_TRAIN + _TEST, _DIM):
+        raise InputError(
+            f"eyedata has {_TRAIN + _TEST} rows and {_DIM} features, but {data} has {rows} and {problem.dim}; "
+            "use compare for other data"
+        )
+    linked = ~np.eye(_EYE_AGENTS, dtype=bool)
+    for i, j in _ABSENT_EDGES:
+        linked[i, j] = linked[j, i] = False
+    network = Network.from_matrix(gossip_weights(linked)).with_rounds(_EYE_ROUNDS)
+    graph = "complete but for the edges " + ", ".join(f"{i}–{j}" for i, j in _ABSENT_EDGES)
+    return replace(problem, network=network, origin={**problem.origin, "graph": graph})
+
+
+def _follow(problem: Problem, method: Method, step: float, iterations: int) -> records.Curves:
+    assert problem.reference is not None
+    stacks = chain([problem.theta0], iterates(problem, method, step, iterations))
+    loss, test = np.array([(problem.loss(theta), problem.test_error(theta)) for theta in stacks]).T
+    excess = loss - problem.reference.loss
+    status = solve(problem, method, step=step, iterations=iterations).status
+    return records.Curves(label=method.label, status=status, train_loss=loss, excess_loss=excess, test_mse=test)
