@@ -117,8 +117,8 @@ class Effort(Model):
     seconds: float
     complete: bool
     runs: int
-    ruled_out: int = 0
-    """The choices that were dropped without a run, in a result whose search counted them."""
+    ruled_out: int
+    """How many times choices were dropped without a run."""
 
 
 class Schedules(Model):

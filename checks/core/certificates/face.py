@@ -88,4 +88,4 @@ class Face:
         matrix -= (matrix @ normals.T) @ normals
         size = (1 + float(np.trace(hessians, axis1=1, axis2=2).max())) * np.abs(after).sum(axis=1).max() ** 2
         rounding = 32 * EPSILON * (problem.rows + problem.agents * len(columns)) * math.sqrt(len(matrix)) * size
-        return float(np.linalg.norm(matrix, 2) + rounding)
+        return float(np.linalg.norm(matrix, 2) + rounding + 3 * problem.network.rounding * size)

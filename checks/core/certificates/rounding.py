@@ -61,8 +61,8 @@ def simulate(problem: Problem, program: Program, step: float, spare: float = 1) 
     lengths = np.sqrt([np.einsum("ij,ij->j", X, X) for X, _ in problem.shards])
     sizes, rows = np.linalg.norm(lengths, axis=1), np.diff(problem.offsets)
     responses = np.array([np.linalg.norm(y) for _, y in problem.shards])
-    # This covers the sums, and the distance of W's own entries from those of a matrix that expands nothing.
-    mixing = 8 * agents * EPSILON * float(np.abs(W).sum(axis=1).max())
+    # This covers the sums, and the distance of W from that of exact rounds, which expands nothing.
+    mixing = (agents + 1) * EPSILON * float(np.abs(W).sum(axis=1).max()) + problem.network.rounding
     projection, across = 2 * (dim + 4) * math.sqrt(dim) * EPSILON, math.sqrt(agents) * problem.ball.radius
 
     def total(terms: Sum) -> tuple[Array, float]:

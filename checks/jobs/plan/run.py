@@ -152,7 +152,7 @@ def _from_a_model(request: Request, progress: Progress) -> PlanRecord:
     plan = _measured(problem, request, progress)
     if not plan.constants:  # No theorem covers it.
         return plan
-    if settings.dim > 1 and network.fixed:
+    if settings.dim > 1 and network.fixed and (network.nonnegative or not problem.sparse):
         sizes |= {"spikiness": problem.origin["spikiness"]} if "spikiness" in problem.origin else {}
         plan.answers["corollary"] = corollary_answer(question, settings.model, sizes)
     if settings.search_samples or (settings.search_samples is None and settings.columns <= _SEARCH_DIM):
@@ -179,6 +179,8 @@ def _unmeasured(settings: PlanSettings, question: Question, sizes: dict[str, flo
     question.network.require_fixed("a plan from constants alone, with nothing drawn,")
     if settings.model == "matrix-completion" and settings.spikiness is None:
         raise InputError("with nothing drawn, matrix completion needs --spikiness, the a of its box ‖Θ‖_∞ ≤ a/p")
+    if settings.model == "matrix-completion" and not question.network.nonnegative:
+        raise InputError("Corollary 2 needs mixed points to stay in the box, and Chebyshev gossip may take them out")
     answers, constants = assumed_answers(question, settings.model, sizes, settings.constants)
     notes = list(wiring.notes)
     if not settings.constant and settings.measure is None:

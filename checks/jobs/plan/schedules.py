@@ -100,6 +100,7 @@ def find_schedules(
             seconds=settings.search_seconds,
             complete=search.complete,
             runs=search.work.runs,
+            ruled_out=search.ruled_out,
         ),
         share=settings.share if network.loss else None,
         mean_square_rate=None if network.fixed else network.mean_square_rate,

@@ -108,6 +108,7 @@ class Search:
     tried: dict[Variant, dict[int, Tuned]] = field(default_factory=dict)
     complete: bool = True
     """Whether it ended by itself, and not for lack of time."""
+    ruled_out: int = 0
 
     @property
     def ranked(self) -> list[Found]:
@@ -171,6 +172,7 @@ class Search:
             least = int(slack * max(tuned.least for rounds, tuned in self.tried[variant].items() if rounds >= high))
             middle = min(max(round(math.sqrt(max(low, 1) * high)), low + 1), high - 1)
             if deadline(variant, low + 1) < least:
+                self.ruled_out += 1
                 continue
             if deadline(variant, middle) >= least:
                 self._try(variant, middle, deadline(variant, middle), stride)
