@@ -45,8 +45,8 @@ def completion_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
         return csr_array((np.ones(len(chosen)), places, np.arange(len(chosen) + 1)), (len(chosen), shape[0] * shape[1]))
 
     X = design(order)
-    given = settings.model_dump(include={"radius", "penalty", "form"}) | {"sizes": sizes, "shape": shape}
-    problem = Problem.from_rows(X, y[order], wiring.network, None, "nuclear", **given)
+    given = settings.model_dump(include={"radius", "penalty", "form"})
+    problem = Problem.from_rows(X, y[order], wiring.network, None, "nuclear", sizes=sizes, shape=shape, **given)
     origin = {**entries.origin, "shape": list(shape), "standardized": settings.standardize, "test_rows": len(held_out)}
     notes = [*problem.notes, *entries.notes, *_coverage(X), *_unseen(rows, order), *_unseen(columns, order)]
     if not (settings.radius or settings.penalty):

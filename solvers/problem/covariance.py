@@ -52,27 +52,10 @@ class Covariance(ABC):
         return rows @ np.linalg.cholesky(self.dense()).T
 
 
-class Identity(Covariance):
-    """Σ = I."""
-
-    def __init__(self, dim: int) -> None:
-        self.dim, self.mu, self.L, self.description = dim, 1.0, 1.0, "identity"
-
-    def apply(self, rows: Array) -> Array:
-        return rows
-
-    solve = correlate = apply
-
-    def block(self, index: Indices) -> Array:
-        return np.eye(len(index))
-
-
 class Isotropic(Covariance):
     """Σ = variance·I, which is the Hessian's mean if the observed entries of a matrix are drawn uniformly."""
 
     def __init__(self, dim: int, variance: float) -> None:
-        if not variance > 0:
-            raise InputError("every feature is zero, so there is nothing to estimate")
         self.dim, self.mu, self.L = dim, variance, variance
         self.description = "(trace H / d) I, the mean of the empirical Hessian H if entries are observed uniformly"
 
@@ -87,6 +70,18 @@ class Isotropic(Covariance):
 
     def diagonal(self) -> Array:
         return np.full(self.dim, self.L)
+
+
+class Identity(Isotropic):
+    """Σ = I."""
+
+    def __init__(self, dim: int) -> None:
+        self.dim, self.mu, self.L, self.description = dim, 1.0, 1.0, "identity"
+
+    def apply(self, rows: Array) -> Array:
+        return rows
+
+    solve = correlate = apply
 
 
 class Toeplitz(Covariance):
@@ -170,8 +165,6 @@ class Empirical(Covariance):
         rows, self.dim = X.shape
         _, singular, self._axes = np.linalg.svd(X, full_matrices=False)
         values = singular**2 / rows
-        if values[0] == 0:
-            raise InputError("every feature is zero, so there is nothing to estimate")
         least = values[-1] if rows >= self.dim else 0.0
         self.shrinkage = 0.0 if least > SINGULAR * values[0] else SHRINKAGE
         self._ridge = self.shrinkage * float(values.sum()) / self.dim

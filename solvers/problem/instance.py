@@ -175,7 +175,7 @@ class Problem(Sealed):
         >>> Problem.from_rows(X, y, W, form="penalized", penalty=0.5).theta_star.round(6).tolist()
         [1.5, 0.5]
         """
-        if issparse(X) and not (Sigma is None or isinstance(Sigma, Identity | Isotropic)):
+        if issparse(X) and not (Sigma is None or isinstance(Sigma, Isotropic)):
             raise InputError("a sparse X needs Sigma = I; otherwise pass X.toarray()")
         design = _observed_entries(X) if issparse(X) else np.ascontiguousarray(scaled_array("X", X))
         if design.ndim != 2:
@@ -305,6 +305,8 @@ def _unit_ball(kind: type[Ball], box: float | None, shape: tuple[int, int] | Non
 
 
 def _empirical(X: Any) -> Covariance:
+    if not (X.data if issparse(X) else X).any():
+        raise InputError("every feature is zero, so there is nothing to estimate")
     rows, dim = X.shape
     return Isotropic(dim, float(X.data @ X.data) / (rows * dim)) if issparse(X) else Empirical(X)
 
