@@ -22,7 +22,7 @@ _CASES: list[tuple[Any, int, int]] = [
 ]
 
 
-def _row(model: str, dim: int, rows: int, seeds: int) -> tuple[str, ...]:
+def _row(model: Any, dim: int, rows: int, seeds: int) -> tuple[str, ...]:
     quick, ends, statuses, seconds, sizes, held = [], [], [], [], [], 0
     for seed in range(seeds):
         problem = load_problem(model=model, dim=dim, samples=rows // 5, sparsity=1, seed=seed)
