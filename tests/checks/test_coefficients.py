@@ -9,7 +9,7 @@ from sklearn.linear_model import Lasso
 
 import solvers
 from checks import check, load_problem
-from checks.core.coefficients import describe_coefficients
+from checks.core.fitted import describe_coefficients
 from reports.records.coefficients import CoefficientsRecord, coefficient_plots, coefficient_summary, coefficient_tables
 from solvers import InputError
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bounds import LimitBound, Prediction, local_rate
 from bounds.estimation.measured import gradient_rounding
-from checks.core.coefficients import describe_coefficients
+from checks.core.fitted import describe_coefficients
 from checks.core.verdict import first_escape
 from checks.jobs.check.rows import Run
 from reports.records.coefficients import CoefficientsRecord
