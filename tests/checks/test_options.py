@@ -2,6 +2,7 @@
 
 import inspect
 from importlib import import_module
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import pytest
@@ -72,3 +73,4 @@ def test_the_four_packages_state_the_version_that_the_program_and_a_result_do():
     (version,) = {import_module(name).__version__ for name in ("bounds", "checks", "reports", "solvers")}
     assert CliRunner().invoke(main, ["--version"]).stdout.split()[-1] == version
     assert checks.check_errata("lemma2-penalty").versions["dgd2"] == version
+    assert f"\nversion: {version}\n" in (Path(__file__).parents[2] / "CITATION.cff").read_text(encoding="utf-8")
