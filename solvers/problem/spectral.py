@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.problem import subspace
 from solvers.problem.arrays import Array
 from solvers.problem.covariance import Indices
 from solvers.problem.instance import Problem
 from solvers.problem.regularizers import Ball
-from solvers.problem.warm import LEAST_ENTRIES, Warm
+from solvers.problem.subspace import LEAST_ENTRIES, TOLERANCE, Warm
 
 _BOX_TOLERANCE = 1e-13
 """A result on the box is exact once V and the box are moved by this share of ‖V‖_F. That bounds no distance."""
@@ -46,7 +45,7 @@ def projection_error(problem: Problem, step: float) -> float:
         # ‖X‖₂ is at most ‖X‖_F. With one entry in each row, it is the largest norm of a column.
         norm = math.sqrt((X * X).sum(axis=0).max()) if problem.sparse else float(np.linalg.norm(X))
         gradient = max(gradient, problem.weight * norm * (norm * size + float(np.linalg.norm(y))))
-    return subspace.TOLERANCE * gain * (size + step * gradient)
+    return TOLERANCE * gain * (size + step * gradient)
 
 
 class Projection:

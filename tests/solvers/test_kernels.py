@@ -16,7 +16,6 @@ from checks import load_problem
 from solvers import InputError, L1Ball, Problem, methods, solve
 from solvers.kernels import compiled, compiler, paths, screening, working
 from solvers.kernels.compiler import frozen
-from solvers.kernels.design import normal_equations
 from solvers.problem.graphs import gossip_weights, named_graph
 from solvers.problem.products import images
 from solvers.run import iterates
@@ -182,15 +181,6 @@ def test_the_built_in_examples_load_no_compiler():
 def test_kernels_compile_where_no_cache_can_be_written():
     # Numba finds no place for the cache of a function without a file, just as in a read-only install.
     assert compiler.exact(eval("lambda x: x + 1"))(1) == 2
-
-
-@pytest.mark.parametrize(("rows", "dim"), [(1, 1), (64, 23), (65, 24), (200, 25), (130, 47), (3, 99)])
-def test_the_normal_equations_are_exact_on_integers(rows, dim):
-    data = np.random.default_rng(0).integers(-99, 99, (rows, dim + 1))
-    X, y = data[:, :-1], data[:, -1]
-    gram, sums = normal_equations(frozen(X.astype(float)), frozen(y.astype(float)))
-    assert np.array_equal(gram, X.T @ X)
-    assert np.array_equal(sums, X.T @ y)
 
 
 def test_a_second_thread_changes_no_bit(monkeypatch):

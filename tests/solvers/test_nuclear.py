@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, eye_array
 
 from checks import load_problem
 from solvers import BoxedNuclearBall, InputError, NuclearBall, Problem, methods, solve
-from solvers.problem import spectral, subspace, warm
+from solvers.problem import spectral, subspace
 from solvers.problem.spectral import Projection, projection_error
 from solvers.run import iterates
 
@@ -19,7 +19,7 @@ from solvers.run import iterates
 @pytest.fixture(autouse=True, scope="module")
 def _small_matrices_are_tuned_too():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(warm, "LEAST_ENTRIES", 0)
+        patch.setattr(subspace, "LEAST_ENTRIES", 0)
         yield
 
 
@@ -104,7 +104,7 @@ def test_without_that_test_it_would_be_missed(monkeypatch):
 def test_a_ceiling_for_a_higher_rank_proves_nothing():
     matrix = np.diag([3.0, 2.0, 0.1])
     one = subspace.Kept(np.eye(3)[:1], np.array([3.0]), np.array([2 / 3]), 1.0, 0.1)
-    assert subspace.nothing_missed(subspace.Gram(matrix), one, subspace.Ceiling(matrix, 2, 0.1)) is None
+    assert subspace.nothing_missed(matrix, matrix**2, one, subspace.Ceiling(matrix, 2, 0.1)) is None
 
 
 def test_agents_that_are_close_share_one_decomposition(calls):
@@ -119,8 +119,8 @@ def test_agents_that_are_close_share_one_decomposition(calls):
 def test_agents_that_agree_to_rounding_are_projected_once(apart, projected, monkeypatch):
     ball, stack = NuclearBall(3.0), np.repeat(with_values([3, 2, 0.5], (50, 50)), 3, axis=0)
     stack[2, 1] += apart
-    rows, call = [], warm.Warm.__call__
-    monkeypatch.setattr(warm.Warm, "__call__", lambda *given: rows.append(len(given[1])) or call(*given))
+    rows, call = [], subspace.Warm.__call__
+    monkeypatch.setattr(subspace.Warm, "__call__", lambda *given: rows.append(len(given[1])) or call(*given))
     misses = np.linalg.norm(Projection(ball)(stack) - ball.project_rows(stack), axis=1)
     assert misses.max() <= subspace.TOLERANCE * np.linalg.norm(stack[0])
     assert rows == [projected]
