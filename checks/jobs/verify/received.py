@@ -106,9 +106,9 @@ class Received:
         """Why its searches and its wording may differ from those here. None if nothing excuses a difference."""
         if (stated := self.record.versions) != versions():
             return f"It states another version or machine (dgd2 {stated.get('dgd2')}, build {stated.get('build')})"
-        for part, key in ("problem", "fingerprint"), ("run", "error"):
-            if (self.stored.get(part) or {}).get(key) != (self.rebuilt.get(part) or {}).get(key):
-                return f"Its {part} differs from the one here in its last digits"
+        ours, theirs = (each.get("problem") or {} for each in (self.rebuilt, self.stored))
+        if ours.get("fingerprint") != theirs.get("fingerprint"):
+            return "Its data differs from that here in the last digits"
         return None
 
     @property
