@@ -11,7 +11,7 @@ from bounds.estimation.certificate import LEVELS, Certificate
 from bounds.estimation.hessian import Deviation
 from bounds.symbols import MEANINGS
 from checks.core.certificates.fingerprint import fingerprint
-from checks.core.certificates.packing import pack
+from checks.core.certificates.tau import pack
 from checks.inputs.networks import network_origin
 from checks.inputs.units import UNITS
 from reports.records.problem import OWN_SYMBOL, Centralized, ConstantRecord, ProblemRecord, TauCertificate, TauWitness

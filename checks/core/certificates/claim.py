@@ -96,7 +96,8 @@ def differences(
         for at, (first, second) in enumerate(zip(left, right, strict=True)):
             yield from differences(first, second, relative, allowances, f"{path}.{at}")
     elif len(kinds) > 1 or stored != again:
-        yield Claim(path, *("…" if isinstance(each, dict | list) else each for each in (stored, again)), False)
+        stored, again = ("…" if isinstance(each, dict | list) else each for each in (stored, again))
+        yield Claim(path, stored, again, False)
 
 
 def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9, **fields: Any) -> list[Claim]:

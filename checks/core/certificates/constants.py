@@ -66,7 +66,9 @@ def geometry(problem: Problem) -> dict[str, Constant]:
     """Where θ* and the start lie in the ball."""
     norm = problem.ball.norm
     return exact(
-        radius=problem.ball.radius, reference_norm=norm(problem.theta_star), start_norm=norm(problem.theta0).max()
+        radius=problem.ball.radius,
+        reference_norm=float(norm(problem.theta_star)),
+        start_norm=norm(problem.theta0).max(),
     )
 
 
@@ -95,7 +97,7 @@ def _on_data(problem: Problem, stored: Constants, gradients: Array) -> dict[str,
         **geometry(problem),
         **exact(agents=problem.agents, mu=sigma.mu, L=sigma.L, sigma1=sigma.L, comparison=1),
         **exact(psi2=kept, misfit=sizes[kept:].sum(), gamma_g1=gamma, curvature=(1 - gamma) * sigma.mu),
-        **exact(dual_gradient=problem.ball.dual(gradients.mean(axis=0))),
+        **exact(dual_gradient=float(problem.ball.dual(gradients.mean(axis=0)))),
         **exact(gradient_energy=np.sum(gradients**2) / problem.agents),
         "eta": Constant.between(eta.low, eta.high) if bracketed else Constant(distance, "exact"),
         # These are checked by their certificates. Here they only have to be the ones that the premises read.

@@ -15,7 +15,6 @@ from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows
 from checks.core.certificates.cone import verify_cone
 from checks.core.certificates.constants import geometry, read_constants, verify_constants
 from checks.core.certificates.limit import verify_limit
-from checks.core.certificates.path import verify_path
 from checks.core.check_step import leading_forms
 from checks.inputs.plugins import Catalog
 from reports.records.theorem import RunRecord, TheoremRecord
@@ -23,11 +22,10 @@ from solvers import Problem, solve
 from solvers.problem.arrays import squared_rows
 
 
-def _verifiers(record: TheoremRecord, problem: Problem) -> dict[type, Callable[[Any, Row], Iterator[Claim]]]:
+def _verifiers(record: TheoremRecord) -> dict[type, Callable[[Any, Row], Iterator[Claim]]]:
     """The first class that fits decides. A new bound with a certificate enters its verifier here."""
     limit = partial(verify_limit, record.limit)
-    cone = verify_cone if problem.network.fixed else verify_path
-    return {Theorem: _verify_theorem, Cone: cone, Limit: limit, object: _ask_again}
+    return {Theorem: _verify_theorem, Cone: verify_cone, Limit: limit, object: _ask_again}
 
 
 def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog) -> Iterator[Claim]:
@@ -72,7 +70,7 @@ def _verify_row(bound: Bound, row: Row, record: TheoremRecord) -> Iterator[Claim
         silent = stored.verdict == "not-applicable" and stored.rate is None and stored.floor is None
         yield Claim(f"{bound.name}: it promises nothing where it refuses", stored.verdict, "not-applicable", silent)
     else:
-        verifiers = _verifiers(record, row.problem)
+        verifiers = _verifiers(record)
         yield from next(verify for kind, verify in verifiers.items() if isinstance(bound, kind))(bound, row)
 
 

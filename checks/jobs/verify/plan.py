@@ -55,7 +55,7 @@ def _subject(record: PlanRecord) -> tuple[str, str]:
     return "plan", "verified" if record.schedule and record.schedule.certified else "consistent"
 
 
-KIND = Kind(
+KIND: Kind = Kind(
     _claims,
     _rebuild,
     _subject,

@@ -89,7 +89,8 @@ class Received:
         problem = self.own_problem
         if problem is None:
             chosen = getattr(self.record, "cross_validation", None) and "penalty" not in self.overrides
-            problem = load_problem(**({"radius": described.radius} if chosen else {}) | self.settings)
+            settings: dict[str, Any] = {"radius": described.radius} if chosen else {}
+            problem = load_problem(**settings | self.settings)
         if problem.network.rounds not in (1, described.rounds) and self.record.kind == "theorem":
             raise InputError(f"the result was made with {described.rounds} rounds, not {problem.network.rounds}")
         problem = problem.with_rounds(described.rounds)

@@ -244,7 +244,7 @@ def test_a_result_on_site_files_is_verified_from_its_options(sites, run, record,
     assert run("theorem2", *given, *OPTIONS, "--penalty", 0.1, "--json", "result.json").exit_code == 0
     assert record("verify", "result.json")["holds"]
     sites(Lund=LUND.replace("38", "39"))
-    assert "not the problem" in refusal("verify", "result.json")
+    assert "SHA-256" in refusal("verify", "result.json")
 
 
 @pytest.mark.parametrize("given", [FILES, ["--data", "sites"]])

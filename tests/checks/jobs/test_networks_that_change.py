@@ -135,7 +135,7 @@ def test_verify_vouches_for_a_path_and_only_on_its_own_draws(stored):
         checks.verify_result(Result(record), replace(problem, network=problem.network.with_seed(1)))
 
 
-@pytest.mark.parametrize(("key", "claim"), [("q", "each q_t"), ("beta", "each β_t"), ("push", "each iteration adds")])
+@pytest.mark.parametrize(("key", "claim"), [("q", "each q_t"), ("beta", "each β_t"), ("push", "each αβ_t")])
 def test_verify_notices_one_lowered_number_of_a_path(stored, key, claim):
     problem, record = stored[0], copy.deepcopy(stored[1])
     path = record["bounds"]["cone"]["path"]

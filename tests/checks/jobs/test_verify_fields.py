@@ -129,7 +129,7 @@ def test_what_the_data_decides_fails_in_any_version(made, path):
 
 
 def test_a_weaker_search_or_other_words_of_another_version_are_no_forgery():
-    problem = load_problem(dim=40, samples=50, sparsity=1)
+    problem = load_problem(dim=30, samples=5)
     record = check(problem, step=0.5, iterations=3).record
     record["arguments"]["tighten"], record["notes"] = True, ["Said otherwise."]
     assert not verify_result(Result(record), problem).holds
@@ -153,7 +153,7 @@ def test_an_error_under_the_envelope_is_caught_only_by_the_repeat(run, record, t
     made["run"]["error"][3] *= 1 - 1e-6
     (tmp_path / "r.json").write_text(json.dumps(made))
     caught = run("verify", tmp_path / "r.json")
-    assert (caught.exit_code, bool(re.search(r"Fails.*error.*t = 3\b", caught.stdout))) == (1, True)
+    assert (caught.exit_code, bool(re.search(r"Fails.*error\.3\b", caught.stdout))) == (1, True)
     skipped = run("verify", tmp_path / "r.json", "--no-repeat")
     assert (skipped.exit_code, "not repeated" in skipped.stdout) == (0, True)
 
@@ -184,6 +184,7 @@ def test_a_chaotic_run_is_compared_only_as_far_as_rounding_allows():
 
     problem, method = load_problem(**TALL), Method("Doubling", doubling, name="doubling")
     result = check(problem, method=method, step=0.013, iterations=80)
+    result.record["versions"] = {}
     elsewhere = replace(method, update=lambda ops, theta, step: doubling(ops, theta, np.nextafter(step, 1)))
     (row,) = (
         row for row in verify_result(result, problem, method=elsewhere).claims if "errors are rep" in row["claim"]
