@@ -83,7 +83,7 @@ def _allowances(received: Received) -> dict[str, Any]:
 
 _OF_THE_RUN = ("coefficients.agent*", "coefficients.held_out.*.mse", "completion.agents.*", "local_rate*")
 
-KIND = Kind(
+KIND: Kind = Kind(
     _claims,
     _rebuild,
     lambda record: (record.theorem, record.verdict),

@@ -103,7 +103,7 @@ def test_the_report_has_the_matrix_and_its_errors(ratings, tmp_path, run):
     assert found["agents"]["test_mse"] == pytest.approx(np.mean(errors), rel=1e-6)
     assert np.mean(errors) < found["means_test_mse"] / 2
     assert result.tables()["completed-centralized"].shape == (12, 10)
-    assert run("verify", tmp_path / "out", "--data", *result.options["data"]).exit_code == 0
+    assert run("verify", tmp_path / "out", "--data", tmp_path / "r.csv").exit_code == 0
 
 
 def test_a_table_that_is_seen_whole_is_verified(ratings):
