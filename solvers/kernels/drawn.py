@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvers.kernels.batch import Batch
-from solvers.kernels.compiler import summing
 from solvers.kernels.design import Design
 from solvers.kernels.working import WorkingSet
 from solvers.problem import Array
@@ -30,27 +29,15 @@ LEAST_ENTRIES = 2**21
 LEAST_BLEND = 0.3
 """Steps that are nearer than this to the mean share one bound."""
 
-_BLOCK = 1024
+_BLOCK = 8192
 _NEAR = 0.9
 """When a column joins, so do those that reach this share of a threshold."""
 
 
-@summing
 def _scores(products: Singles, norms: Singles, along: Singles, across: Singles, out: Singles) -> None:
     """Set `out` to the largest entry in each column of |along·products| + across·norms."""
-    centre, spread = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
-    for start in range(0, len(out), _BLOCK):
-        best = out[start : start + _BLOCK]
-        best[:] = 0
-        for i in range(len(along)):
-            centre[:], spread[:] = 0, 0
-            for k in range(len(products)):
-                a, b, product, norm = along[i, k], across[i, k], products[k, start:], norms[k, start:]
-                for j in range(len(best) if b else 0):
-                    centre[j] += a * product[j]
-                    spread[j] += b * norm[j]
-            for j in range(len(best)):
-                best[j] = max(best[j], abs(centre[j]) + spread[j])
+    for block in (slice(start, start + _BLOCK) for start in range(0, len(out), _BLOCK)):
+        (np.abs(along @ products[:, block]) + across @ norms[:, block]).max(axis=0, out=out[block])
 
 
 class _Anchors:

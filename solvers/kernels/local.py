@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from solvers.kernels import compiled
 from solvers.kernels.batch import Batch
 from solvers.kernels.compiler import frozen, summing
+from solvers.kernels.drawn import Singles
 from solvers.kernels.working import WorkingSet
 from solvers.methods import Scheme
 from solvers.problem import Array
@@ -35,62 +36,33 @@ _SHARE, _COPY_ENTRIES = 0.25, 2**23
 _ANCHORS = 4
 _GATHER, _PASS = 8, 2
 """What it costs to copy a column, and to pass over one."""
-_UNIT = 2**15 - 1
-"""The cosines of the columns with the anchors are held as whole multiples of 1/_UNIT."""
-
-
-@summing
-def _cosines(X: Array, products: Array, norms: Array, out: NDArray[np.int16]) -> None:
-    """Set `out` from the `products` xⱼᵀaₖ. Set the `norms` too if the first is negative, which means unknown."""
-    if norms[0] < 0:
-        for j in range(len(norms)):
-            norms[j] = 0.0
-        for row in range(len(X)):
-            for j in range(len(norms)):
-                norms[j] += X[row, j] * X[row, j]
-        for j in range(len(norms)):
-            norms[j] = np.sqrt(norms[j])
-    for k in range(len(products)):
-        for j in range(len(norms)):
-            out[k, j] = np.int32(products[k, j] * _UNIT / norms[j]) if norms[j] > 0 else 0
 
 
 @summing
 def _doubts(
-    mixed: Array, cosines: NDArray[np.int16], norms: Array, c: Array, slack: float, level: float, out: NDArray[np.bool_]
+    mixed: Array, products: Singles, norms: Array, c: Array, slack: float, level: float, out: NDArray[np.bool_]
 ) -> None:
-    """Mark the columns whose bound is not known to be below `level`."""
+    """Mark the columns whose bound is not known to be below `level`. The `products` are in units of their norms."""
     c0, c1, c2, c3 = c[0], c[1], c[2], c[3]
     for j in range(len(norms)):
-        cosine = c0 * cosines[0, j] + c1 * cosines[1, j] + c2 * cosines[2, j] + c3 * cosines[3, j]
-        out[j] = not abs(mixed[j] - norms[j] * cosine) + slack * norms[j] < level
+        known = c0 * products[0, j] + c1 * products[1, j] + c2 * products[2, j] + c3 * products[3, j]
+        out[j] = not abs(mixed[j] - norms[j] * known) + slack * norms[j] < level
 
 
 @summing
-def _read(copy: Array, slots: Indices, scaled: Array, level: float, point: Array, sums: Array) -> None:
-    """Take xⱼᵀ times the `scaled` residual from each uⱼ in `point`.
+def _subtract(copy: Array, slots: Indices, residual: Array, point: Array) -> None:
+    for k in range(len(slots)):
+        total = 0.0
+        for i in range(len(residual)):
+            total += copy[slots[k], i] * residual[i]
+        point[k] -= total
 
-    Over |uⱼ| > level, sum xⱼ(uⱼ − level·sign uⱼ) and xⱼ·sign uⱼ.
-    The next residual follows from these sums and the threshold, so each column is read once.
-    """
-    last = len(slots) - 1
-    for k in range(0, len(slots), 4):
-        # Past the end a column repeats, with weight 0.
-        p, q, r, s = slots[k], slots[min(k + 1, last)], slots[min(k + 2, last)], slots[min(k + 3, last)]
-        a = b = c = d = 0.0
-        for i in range(len(scaled)):
-            z = scaled[i]
-            a, b, c, d = a + copy[p, i] * z, b + copy[q, i] * z, c + copy[r, i] * z, d + copy[s, i] * z
-        a, b = point[k] - a, point[k + 1] - b if k + 1 <= last else 0.0
-        c, d = point[k + 2] - c if k + 2 <= last else 0.0, point[k + 3] - d if k + 3 <= last else 0.0
-        point[min(k + 3, last)], point[min(k + 2, last)], point[min(k + 1, last)], point[k] = d, c, b, a
-        e, f = 1.0 * (a > level) - (a < -level), 1.0 * (b > level) - (b < -level)
-        g, h = 1.0 * (c > level) - (c < -level), 1.0 * (d > level) - (d < -level)
-        a, b, c, d = e * (abs(a) - level), f * (abs(b) - level), g * (abs(c) - level), h * (abs(d) - level)
-        for i in range(len(scaled)):
-            w, x, y, z = copy[p, i], copy[q, i], copy[r, i], copy[s, i]
-            sums[0, i] += a * w + b * x + c * y + d * z
-            sums[1, i] += e * w + f * x + g * y + h * z
+
+@summing
+def _add_images(copy: Array, slots: Indices, theta: Array, out: Array) -> None:
+    for k in range(len(slots)):
+        for i in range(len(out) if theta[k] else 0):
+            out[i] += theta[k] * copy[slots[k], i]
 
 
 class _Agent:
@@ -99,7 +71,7 @@ class _Agent:
     def __init__(self, X: Array, y: Array, theta: Array, room: int, working: WorkingSet) -> None:
         self._X, self._y, self._scale, self._penalty = X, y, -working.sparsity.scale, working.penalty
         self._copy, self._count, self._slots = np.empty((room, len(y))), 0, np.full(len(theta), -1)
-        self._norms, self._cosines = np.full(len(theta), -1.0), np.zeros((_ANCHORS, len(theta)), np.int16)
+        self._norms, self._cosines = np.sqrt(np.einsum("ij,ij->j", X, X)), np.zeros((_ANCHORS, len(theta)), np.float32)
         self._anchors, self._marks = np.zeros((_ANCHORS, len(y))), np.empty(len(theta), bool)
         self._residuals = deque([X @ theta - y], maxlen=_ANCHORS)
         self._thresholds: deque[float] = deque(maxlen=4)
@@ -115,8 +87,7 @@ class _Agent:
                 level, surveyed = self._survey(mixed), True
             slots, columns = self._fetch(mixed, level, surveyed)
             if len(slots):
-                point, sums = mixed.take(columns), np.zeros((2, len(residual)))
-                _read(self._copy, slots, self._scale * residual, level, point, sums)
+                _subtract(self._copy, slots, self._scale * residual, point := mixed.take(columns))
                 following, threshold = self._prox(point)
                 self.cost += 3 * len(slots)
                 if threshold >= level:
@@ -130,13 +101,10 @@ class _Agent:
         else:
             return False
         out[columns] = following
-        zeros = np.flatnonzero(following == 0)
-        # The sums took in the columns between the level and the threshold too.
-        extra = zeros[np.abs(point[zeros]) > level]
-        excess = (point[extra] - np.copysign(threshold, point[extra])) @ self._copy[slots[extra]]
-        self._residuals.append(sums[0] - (threshold - level) * sums[1] - excess - self._y)
+        self._residuals.append(-self._y)
+        _add_images(self._copy, slots, following, self._residuals[-1])
         self._thresholds.append(threshold)
-        self._waste += len(zeros) - len(extra)
+        self._waste += int(np.count_nonzero(np.abs(point) <= level))
         return True
 
     def _guess(self) -> float:
@@ -150,9 +118,9 @@ class _Agent:
         """The slots and the columns that may reach `level`. None, if there is no room or a pass would be cheaper."""
         residual, nothing = self._residuals[-1], (np.empty(0, np.intp),) * 2
         c = self._anchors @ residual
-        # Each cosine was cut by less than one unit.
-        slack = self._scale * float(np.linalg.norm(residual - c @ self._anchors) + np.abs(c).sum() / _UNIT)
-        _doubts(mixed, self._cosines, self._norms, c * (self._scale / _UNIT), slack, level, self._marks)
+        # Each cosine is held in single precision.
+        slack = self._scale * float(np.linalg.norm(residual - c @ self._anchors) + np.abs(c).sum() * 2.0**-23)
+        _doubts(mixed, self._cosines, self._norms, c * self._scale, slack, level, self._marks)
         columns = np.flatnonzero(self._marks)
         slots = self._slots.take(columns)
         new = columns[slots < 0]
@@ -174,7 +142,7 @@ class _Agent:
         anchors = np.linalg.qr(np.array(self._residuals).T)[0].T
         self._anchors[: len(anchors)] = anchors
         products = self._anchors @ self._X
-        _cosines(self._X, products, self._norms, self._cosines)
+        np.divide(products, np.where(self._norms > 0, self._norms, 1), out=self._cosines)
         self._waste, self.cost = 0.0, self.cost + _PASS * len(mixed)
         return 0.999 * self._prox(mixed - self._scale * (self._anchors @ self._residuals[-1]) @ products)[1]
 
