@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from checks.core.certificates.claim import Claim
+from checks.core.certificates.claim import TOLERANCE, Claim
 from checks.core.certificates.fingerprint import require_same
 from checks.core.progress import Progress
 from checks.core.result import Result, versions
@@ -90,7 +90,13 @@ class Received:
         if problem is None:
             chosen = getattr(self.record, "cross_validation", None) and "penalty" not in self.overrides
             settings: dict[str, Any] = {"radius": described.radius} if chosen else {}
-            problem = load_problem(**settings | self.settings)
+            settings |= self.settings
+            problem = load_problem(**settings)
+            # A radius that a solver found differs in its last digits, and the certificates are for the stored one.
+            found = not (settings.get("radius") or problem.penalty)
+            if found and 0 < abs(problem.ball.radius - described.radius) <= TOLERANCE * described.radius:
+                settings |= {"radius": described.radius, "penalty": None}
+                problem = replace(load_problem(**settings), origin=problem.origin)
         if problem.network.rounds not in (1, described.rounds) and self.record.kind == "theorem":
             raise InputError(f"the result was made with {described.rounds} rounds, not {problem.network.rounds}")
         problem = problem.with_rounds(described.rounds)

@@ -96,6 +96,7 @@ KIND: Kind = Kind(
         # Rounding decides these: the face of a run that has not settled, and the signs of singular vectors.
         **dict.fromkeys(("local_rate.*", "completion.*.left*", "completion.*.right*"), ()),
         "coefficients.iterations_needed": (),
+        "coefficients.agents": _OF_THE_RUN,  # They are null until a run counts as finished.
     },
     allowances=_allowances,
 )

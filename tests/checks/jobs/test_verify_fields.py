@@ -138,6 +138,12 @@ def test_a_weaker_search_or_other_words_of_another_version_are_no_forgery():
     assert {"notes.0", "constants.tau_g.upper"} <= {row["claim"] for row in outcome.unconfirmed}
 
 
+def test_a_radius_that_another_solver_found_is_taken_as_stored(made):
+    record = made("theorem, data") | {"versions": {}}
+    elsewhere = changed(record, ("options", "penalty"), 0.1 * (1 + 1e-8))
+    assert verify_result(Result(elsewhere)).holds
+
+
 @pytest.mark.parametrize("given", [{"problem": load_problem(**TALL)}, TALL])
 def test_results_of_python_calls(given):
     problem = load_problem(**TALL)
