@@ -11,7 +11,7 @@ from bounds.concentration import measure_claims, problem_sizes
 from bounds.corollaries import OPEN_CONSTANTS, Claim
 from bounds.estimation.bracket import Search
 from checks.concentration import ConcentrationSettings
-from checks.core.claims import describe_inputs
+from checks.core.describe import describe_inputs
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.inputs.build import load_problem

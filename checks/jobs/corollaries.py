@@ -9,7 +9,7 @@ from bounds.estimation.bracket import Search
 from bounds.estimation.hessian import global_hessian, local_hessians
 from bounds.formula import latex
 from bounds.symbols import MEANINGS
-from checks.core.claims import describe_inputs
+from checks.core.describe import describe_inputs
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.corollaries import CorollarySettings

@@ -17,7 +17,7 @@ import reports
 from bounds import Condition, Theorem, symbols, theorem2
 from bounds.catalog import THEOREMS
 from bounds.formula import NOTATION, written
-from checks.core.statement import describe_statement
+from checks.core.describe import describe_statement
 from reports.document import Formulas
 from reports.markup import html_text, latex_math
 from solvers import Network, Problem

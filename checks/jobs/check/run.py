@@ -12,11 +12,10 @@ from bounds.cone import CONE_DIM
 from bounds.prediction import objection
 from bounds.theorem import advised, uncovered
 from checks.core.check_step import leading_forms, plain_step
-from checks.core.describe import describe_constants, describe_problem
+from checks.core.describe import describe_choices, describe_constants, describe_problem, stated
 from checks.core.fitted import describe_completion
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
-from checks.core.statement import describe_choices, stated
 from checks.core.verdict import meets
 from checks.inputs.build import build_problem
 from checks.inputs.footprint import require_cone
