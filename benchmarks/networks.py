@@ -56,7 +56,7 @@ def instances(networks: int) -> Iterator[tuple[int, Problem, str, float, ConeBou
         for kind in rng.choice(KINDS, networks if problem.agents > 1 else 0, p=[0.4, 0.4, 0.1, 0.03, 0.07]):
             if (network := changing_network(rng, problem.agents, kind)).fixed:
                 continue
-            problem = replace(problem, network=network.lasting(ITERATIONS * METHODS[method].mixes))
+            problem = replace(problem, network=network.lasting(ITERATIONS * (METHODS[method].mixes or 0)))
             bound = ground.along(problem.network) if ground else cone_bound(problem, method, step=step)
             if not bound.path or (bound.rate >= 1 and not bound.rounds_help):
                 break

@@ -48,7 +48,8 @@ def test_examples_run(page, run, tmp_path, monkeypatch):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
-    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    objects = re.findall(r"^::: (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings} | set(objects)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

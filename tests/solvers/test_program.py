@@ -99,7 +99,7 @@ def test_a_generators_rounds_are_counted_and_a_false_figure_is_refused(problem):
         replace(METHODS["dgd2"], mixes=1)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.centralized])
 def test_a_program_costs_what_the_mixer_counts(problem, name):
     pairs = np.kron(np.eye(3), np.full((2, 2), 0.5))
     uneven = Network.from_matrix([RING, np.block([[pairs, np.zeros((6, 1))], [np.zeros((1, 6)), np.ones((1, 1))]])])
