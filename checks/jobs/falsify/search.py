@@ -242,6 +242,7 @@ class Search:
         """A plainer case that still fails clearly: fewer agents and features, more zeros, rounder genes."""
         trial = self.climb(trial, self.tried + 200, _CONVINCING, {})
         least = min(trial.margin, _CONVINCING) / 2
+        trial = self._smaller(self._smaller(trial, "dim", self.space.dim, least), "agents", self.space.agents, least)
         for _ in range(3):
             before = trial
             for name in self.space.shapes:
@@ -252,6 +253,15 @@ class Search:
                             break
             if trial is before:
                 break
+        return trial
+
+    def _smaller(self, trial: Trial, size: str, most: int, least: float) -> Trial:
+        """The violation at the least size at which a short climb finds it again. Cutting alone often loses it."""
+        for gene in (np.arange(int(abs(trial.genes[size]) * most)) + 0.5) / most:
+            pinned = {"agents": trial.genes["agents"], "dim": trial.genes["dim"], size: gene}
+            start = self.attempt({**trial.genes, **pinned})
+            if start and (found := self.climb(start, self.tried + 200, least, pinned)).margin > least:
+                return found
         return trial
 
     def _parts(self, genes: Genes, name: str) -> list[Any]:
