@@ -12,6 +12,7 @@ class AgentSettings(CommandSettings, RunSettings, ProblemSettings):
     """Everything that a run of real agents depends on."""
 
     method: str = Field("dgd2", description="Any method that is not centralized, also from a --plugin.")
+    momentum: float = Field(0.0, ge=0, lt=1, description="β: take the step of dgd2, cta or atc at Θᵗ + β(Θᵗ − Θᵗ⁻¹).")
 
 
 _HELP = """Do real agents, one MPI process each, give the simulated iterates?

@@ -75,6 +75,7 @@ class AgentOptions(ProblemOptions, _Run, total=False):
     """Those of `run_agents`."""
 
     method: str
+    momentum: float
     plugin: Files
 
 

@@ -1,5 +1,5 @@
 from .errors import InputError as InputError
-from .methods import Method as Method
+from .methods import Method as Method, with_momentum as with_momentum
 from .problem import (
     BoxedNuclearBall as BoxedNuclearBall,
     L1Ball as L1Ball,

@@ -1,8 +1,10 @@
 """The methods. Each map gives the next stacks from the last, where row i of a stack is agent i's."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,19 @@ def tracking(ops: Operators, step: float, theta: Array, correction: Array) -> tu
     gradient = ops.gradient(mixed)
     tracked = ops.mix(correction + gradient)
     return ops.project(mixed - step * tracked), tracked - gradient
+
+
+def exact_diffusion(ops: Operators, step: float, theta: Array, correction: Array) -> tuple[Array, Array]:
+    """V = Θ − α∇(Θ) − S; C = (V − WV)/2; Θ⁺ = Π(V − C); S⁺ = S + C."""
+    ahead = theta - step * ops.gradient(theta) - correction
+    apart = (ahead - ops.mix(ahead)) / 2
+    return ops.project(ahead - apart), correction + apart
+
+
+def pg_extra(ops: Operators, step: float, theta: Array, correction: Array) -> tuple[Array, Array]:
+    """Θ⁺ = Π(WΘ − α∇(Θ) − S); S⁺ = S + (Θ − WΘ)/2."""
+    mixed = ops.mix(theta)
+    return ops.project(mixed - step * ops.gradient(theta) - correction), correction + (theta - mixed) / 2
 
 
 def pgd(ops: Operators, step: float, theta: Array) -> Array:
@@ -170,6 +185,8 @@ class Method:
 METHODS = {
     **{scheme.name.lower(): Method(scheme.label, scheme.program) for scheme in Scheme},
     "tracking": Method.from_map("Gradient tracking", tracking),
+    "exact-diffusion": Method.from_map("Exact diffusion", exact_diffusion),
+    "pg-extra": Method.from_map("PG-EXTRA", pg_extra),
     "pgd": Method.from_map("Projected gradient", pgd),
 }
 
@@ -179,6 +196,47 @@ def as_method(method: str | Method) -> Method:
     if isinstance(method, Method):
         known = (name for name, each in METHODS.items() if each == method)
         return method if method.name else replace(method, name=next(known, method.label))
+    if isinstance(method, str) and (parts := split_momentum(method)):
+        return with_momentum(*parts)
     if not (isinstance(method, str) and method in METHODS):
         raise InputError(f"unknown method {method!r}: use one of {', '.join(METHODS)}, or a solvers.Method")
     return replace(METHODS[method], name=method)
+
+
+def with_momentum(method: str | Method, beta: float) -> Method:
+    """The method whose step is taken at Θᵗ + β(Θᵗ − Θᵗ⁻¹), with Θ⁻¹ = Θ⁰. Its name is as in "atc+0.9".
+
+    Parameters
+    ----------
+    method
+        One made by `from_map` that has a single stack, such as "dgd2", "cta" or "atc".
+    beta
+        In [0, 1). With 0 it is the method itself.
+
+    Examples
+    --------
+    >>> with_momentum("atc", 0.9).label
+    'ATC with momentum 0.9'
+    """
+    method = as_method(method)
+    if not (isinstance(beta, Real) and 0 <= beta < 1):
+        raise InputError(f"the momentum must lie in [0, 1), not {beta}")
+    if not (beta := float(beta)):
+        return method
+    if not (program := method.program) or program.stacks > 1:
+        raise InputError(f"momentum needs a method whose map has one stack, as that of ATC has. {method.label} is none")
+
+    def advance(ops: Operators, step: float, theta: Array, move: Array) -> tuple[Array, Array]:
+        values = [theta + beta * move]
+        for op, terms in program.calls:
+            values.append(getattr(ops, op)(sum((values[place] * factor for place, factor in terms), 0 * theta)))
+        following = sum((values[place] * factor for place, factor in program.outputs[0]), 0 * theta)
+        return following, following - theta
+
+    return Method.from_map(f"{method.label} with momentum {beta:g}", advance, name=f"{method.name}+{beta!r}")
+
+
+def split_momentum(name: str) -> tuple[str, float] | None:
+    """The method and the β in a name such as "atc+0.9"."""
+    found = re.fullmatch(r"(.+)\+(\d*\.?\d+(?:e-\d+)?)", name)
+    return (found[1], float(found[2])) if found else None

@@ -16,7 +16,7 @@ from bounds import Bound, Theorem
 from bounds.catalog import BOUNDS
 from checks.inputs.files import reading
 from solvers import InputError, Method
-from solvers.methods import METHODS, as_method
+from solvers.methods import METHODS, as_method, split_momentum, with_momentum
 
 T = TypeVar("T")
 
@@ -71,6 +71,8 @@ class Catalog:
 
     def method(self, method: str | Method) -> Method:
         """The method that a name stands for."""
+        if isinstance(method, str) and method not in self.methods and (parts := split_momentum(method)):
+            return with_momentum(self.method(parts[0]), parts[1])
         return _named("method", self.methods, method) if isinstance(method, str) else as_method(method)
 
     def chosen(self, methods: str | Iterable[str | Method]) -> dict[str, Method]:

@@ -27,7 +27,7 @@ from checks.options import AgentOptions
 from reports.records.agents import AgentsRecord, AgentsRun, Process
 from reports.records.problem import ProblemRecord
 from solvers import InputError, Method, Network, Problem, solve
-from solvers.methods import Operators
+from solvers.methods import Operators, with_momentum
 from solvers.mixer import Mixer
 from solvers.problem import Array
 from solvers.problem.arrays import bounded_step, squared_rows
@@ -88,7 +88,7 @@ def run_agents(problem: Problem | None = None, **settings: Unpack[AgentOptions])
         Process 0's own problem, with any loss, penalty and network. By default the settings describe one.
     **settings
         Those of the command `agents`. The other processes give the same, or none. With a `problem` they may only be
-        `method`, `step`, `iterations` and `plugin`.
+        `method`, `momentum`, `step`, `iterations` and `plugin`.
 
     Examples
     --------
@@ -98,7 +98,7 @@ def run_agents(problem: Problem | None = None, **settings: Unpack[AgentOptions])
     def direct(gathered: AgentSettings) -> Result:
         if gathered.json_file or gathered.out:
             raise InputError("run_agents writes nothing: call save on its result")
-        if problem and (others := gathered.model_fields_set - {"method", "step", "iterations", "plugin"}):
+        if problem and (others := gathered.model_fields_set - {"method", "momentum", "step", "iterations", "plugin"}):
             raise InputError(f"{min(others)} does not go with a given problem")
         if problem and not problem.built_in:
             raise InputError("agents hold rows and a loss, so they cannot run a subclass's gradient; give a datafit")
@@ -128,7 +128,7 @@ def run_command(settings: AgentSettings, progress: Progress = silent, given: Pro
     if not (settings.instance or "agents" in settings.model_fields_set) and is_named(settings.graph):
         settings = settings.model_copy(update={"agents": world().size})
     with blaming(catalog.plugins):
-        method = catalog.method(settings.method)
+        method = with_momentum(catalog.method(settings.method), settings.momentum)
         if method.centralized:
             raise InputError(f"--method {method.name} is centralized, so its agents would have nothing to exchange")
         # A file is read whole, and only all the rows can choose a step, the rounds, an end or a penalty's radius.

@@ -69,8 +69,8 @@ class _Anchors:
         across = np.abs(weights) * (self._unit * (across + (len(along) + 8) * 2.0**-22 * (np.abs(along) + across)))
         out = np.empty(len(self._products[0]), np.float32)
         if across.max() < 1e20:
-            along = (self._unit * along * weights).astype(np.float32)
-            _scores(self._products, self._norms, along, across.astype(np.float32), out)
+            centre = (self._unit * along * weights).astype(np.float32)
+            _scores(self._products, self._norms, centre, across.astype(np.float32), out)
         else:
             out[:] = np.inf
         return out

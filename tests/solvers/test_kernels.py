@@ -81,7 +81,7 @@ def test_screening_changes_no_iterate(seed, columns, start, method):
     problem = awkward_problem(seed, columns, start)
     stable = 1 / max(np.linalg.norm(X, 2) ** 2 for X, _ in problem.shards) * problem.rows / problem.agents
     assert_same_run(problem, method, stable / 4, 30)
-    if method != "tracking":
+    if methods.METHODS[method].program.stacks == 1:
         for step in 10 * stable, 0.5:
             theta = problem.theta0
             for following in iterates(problem, method, step, 30):

@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.linalg import toeplitz
 from scipy.optimize import brentq
 
 from checks import load_problem
-from solvers import Problem, solve
+from solvers import InputError, Problem, solve
 from solvers.problem.covariance import Empirical, Given, Identity, Toeplitz
+from solvers.run import iterates
 
 
 def project(v, radius):
@@ -96,3 +99,26 @@ def test_the_gaussian_model_has_its_moments():
     np.testing.assert_allclose(problem.X.T @ problem.X / problem.rows, toeplitz(0.5 ** np.arange(4)), atol=0.02)
     assert np.std(problem.y - problem.X @ problem.theta_star) == pytest.approx(0.5, abs=0.01)
     assert np.sort(problem.theta_star**2) == pytest.approx([0, 0, 0.5, 0.5])
+
+
+@pytest.mark.parametrize("name", ["dgd2", "cta", "atc"])
+def test_momentum_takes_the_step_at_the_extrapolated_point(instance, name):
+    problem = Problem.from_arrays(**instance)
+    problem = replace(problem, theta0=np.random.default_rng(0).standard_normal(problem.theta0.shape))
+    theta = earlier = problem.theta0
+    for found in iterates(problem, f"{name}+0.6", 0.1, 20):
+        ahead = replace(problem, theta0=theta + 0.6 * (theta - earlier))
+        theta, earlier = next(iterates(ahead, name, 0.1)), theta
+        np.testing.assert_allclose(found, theta, atol=1e-13)
+
+
+@pytest.mark.parametrize("name", ["exact-diffusion", "pg-extra"])
+def test_an_exact_method_ends_at_the_pooled_solution(instance, name):
+    problem = Problem.from_arrays(instance["X"], instance["y"], instance["W"], radius=1.0)
+    assert solve(problem, name, step=0.1, iterations=3000).error[-1] < 1e-14
+
+
+@pytest.mark.parametrize(("name", "cause"), [("tracking+0.5", "one stack"), ("atc+1", r"\[0, 1\)")])
+def test_momentum_is_refused_where_it_has_no_meaning(instance, name, cause):
+    with pytest.raises(InputError, match=cause):
+        solve(Problem.from_arrays(**instance), name, step=0.1)

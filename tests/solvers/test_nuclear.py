@@ -47,8 +47,8 @@ def with_values(values, shape, seed=0):
 def test_matrix_completion_changes_no_iterate(method, calls):
     problem = load_problem(model="matrix-completion", dim=48, sparsity=2, agents=3, samples=1500, noise=1, rounds=9)
     tuned = np.array(list(iterates(problem, method, 0.3, 16)))
-    # The agents of DGD-CTA stay far apart, so each needs decompositions of its own.
-    assert calls["decompose"] < 30 or method == "cta"
+    # Agents that do not mix their whole gradient are far apart, so each needs decompositions of its own.
+    assert calls["decompose"] < 30 or method in ("cta", "exact-diffusion", "pg-extra")
     written = np.array(list(islice(iterates(problem, method, 0.3), 16)))
     assert np.abs(tuned - written).max() <= 1e-10 * np.abs(written).max()
 

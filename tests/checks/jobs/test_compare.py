@@ -49,7 +49,7 @@ def test_every_column_against_its_definition(instance):
         # Each side rounds once per term, in its own order. Equal rows leave the square of their mean's rounding.
         rounding = theta.size * np.finfo(float).eps
         assert run["consensus_error"] == pytest.approx(theta.var(axis=0).sum(), rel=rounding, abs=rounding**2)
-    assert len(result.tables()["methods"]) == 7
+    assert len(result.tables()["methods"]) == len(METHODS) + 2
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -121,7 +121,7 @@ def test_a_plugins_methods_join_the_default_each_with_its_own_row_and_colour(rec
     assert document.tables[0].frame["method"].is_unique
     document.plots[0].draw(figure)
     figure.draw_without_rendering()  # The label is no valid mathematics, so it must be drawn as text.
-    assert len({line.get_color() for line in figure.axes[0].lines}) == len(figure.legends[0].texts) == 7 + 1
+    assert len({line.get_color() for line in figure.axes[0].lines}) == len(figure.legends[0].texts) == len(METHODS) + 3
 
 
 def test_a_method_object_is_tuned_like_a_built_in_one_and_needs_a_name_of_its_own(instance):
