@@ -1,20 +1,28 @@
-"""The figures of docs/limit.md: `python -m benchmarks.limit table FOLDER`, `growth` or `hostile`."""
+"""The limit bound's figures: `python -m benchmarks.limit table FOLDER`, `sizes`, `costs`, `growth` or `hostile`."""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
+from functools import partial
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import click
 import numpy as np
+import scipy.linalg
 
 from benchmarks.measure import Row, duration, peak_bytes, print_table, seconds
 from bounds import LimitBound, limit_bound
-from checks import load_problem
+from bounds.limit.fixed_point import exact_floor
+from bounds.limit.growth import CAP, CurvedTest, MeanTest, RowTest, Test
+from bounds.limit.quadratic import Quadratic
+from checks import check, load_problem
 from solvers import Network, Problem
-from solvers.methods import METHODS, Operators
+from solvers.methods import METHODS, Operators, Scheme
 from solvers.problem import EPSILON, Array
+from solvers.problem.regularizers import L1Penalty, NuclearPenalty
 from solvers.run import iterates
 
 _LONGEST = 60_000
@@ -103,24 +111,60 @@ def hostile(seed: int, nuclear: bool = False) -> tuple[Problem, str, float, list
     return problem, method, share * longest, traits
 
 
+def varied(seed: int, nuclear: bool, penalized: bool) -> tuple[Problem, str, float, list[str]]:
+    """`hostile` with up to 60 rounds of either gossip and, if it is `penalized`, some coordinates that are not."""
+    (problem, method, step, traits), rng = hostile(seed, nuclear), np.random.default_rng([seed, 2])
+    share, network = step / _longest_step(problem, method), problem.network.with_rounds(int(61 ** rng.random()))
+    if rng.random() < 0.3:
+        network, traits = network.with_gossip("chebyshev"), [*traits, "Chebyshev gossip"]
+    problem = replace(problem, network=network)
+    if penalized:
+        strength = float(problem.ball.dual(problem.y @ problem.X) / problem.rows) * 10 ** rng.uniform(-3, 0.3) or 1.0
+        weights = rng.choice([0, 0.3, 1, 1, 1], problem.dim)
+        problem = replace(problem, penalty=NuclearPenalty(strength) if nuclear else L1Penalty(strength, weights))
+        traits += ["an unpenalized coordinate"] * bool(not nuclear and weights.min() == 0)
+    return problem, method, share * _longest_step(problem, method), traits + ["K above 20"] * (network.rounds > 20)
+
+
+def _parts(problem: Problem, method: str) -> tuple[Array, Array]:
+    """M is the first less the step times the second."""
+    W = np.kron(problem.network.W, np.eye(problem.dim))
+    H = scipy.linalg.block_diag(*(problem.weight * X.T @ X for X, _ in problem.shards))
+    return (W @ W, W @ H @ W) if method == "dgd2" else (W, H)
+
+
 def _longest_step(problem: Problem, method: str) -> float:
-    """The step at which the least eigenvalue of M, formed in full, reaches −1."""
-    W, size = np.kron(problem.network.W, np.eye(problem.dim)), problem.theta0.size
-    H = np.zeros((size, size))
-    for agent, (X, _) in enumerate(problem.shards):
-        own = slice(agent * problem.dim, (agent + 1) * problem.dim)
-        H[own, own] = problem.weight * X.T @ X
-    mixed, data = (W @ W, W @ H @ W) if method == "dgd2" else (W, H)
-    return float(1 / np.linalg.eigvals(np.linalg.solve(np.eye(size) + mixed, data)).real.max())
+    """The step at which the least eigenvalue of M reaches −1."""
+    mixed, data = _parts(problem, method)
+    return float(1 / np.linalg.eigvals(np.linalg.solve(np.eye(len(data)) + mixed, data)).real.max())
 
 
 def closest(problem: Problem, method: str, step: float, bound: LimitBound, count: int = 100) -> float:
     """The most that a plain run uses of its bound on the distance. Above 1 the bound is broken."""
     assert bound.fixed_point
-    operators = Operators(problem.network.W.__matmul__, problem.gradients, problem.ball.project_rows)
+    limit, prox = bound.fixed_point.theta, partial(problem.regularizer.prox, step=step)
+    operators = Operators(problem.network.W.__matmul__, problem.gradients, prox)
     run: Array = np.array(list(islice(METHODS[method].update(operators, problem.theta0, step), count)))
-    distances = np.linalg.norm(run - bound.fixed_point.theta, axis=(1, 2))
-    return float(np.max((distances - 16 * EPSILON * problem.ball.radius) / bound.distances(count)[1:]))
+    rounding = 16 * EPSILON * (np.abs(run).max(axis=(1, 2)) if problem.penalty else problem.ball.radius)
+    return float(np.max((np.linalg.norm(run - limit, axis=(1, 2)) - rounding) / bound.distances(count)[1:]))
+
+
+def by_mean(problem: Problem, method: str, step: float) -> LimitBound:
+    """The bound by the d × d test alone, which so small a problem would not get."""
+    with patch("bounds.limit.bound.tests_for", lambda *given: (MeanTest(*given),)):
+        return limit_bound(problem, method, step=step, seconds=1)
+
+
+def mean_shares(problem: Problem, method: str, step: float, bound: LimitBound) -> list[float]:
+    """μ₋ over the μ of the d × d test, and each stage's λ over the truth, from full matrices. None may pass 1."""
+    assert bound.fixed_point
+    (mixed, data), mu, agents = _parts(problem, method), bound.terms["mu_minus"], problem.agents
+    A, gaps = np.eye(len(data)) - mixed + step * data, bound.fixed_point.gaps.min(axis=0)
+    shares = [(np.linalg.eigvalsh(A)[-1] - 1) / mu]
+    for stage in bound.stages:
+        D = np.kron(np.ones((agents, agents)) / agents, np.diag(np.minimum(stage.weight * agents * gaps**2, CAP)))
+        shares.append((1 - stage.q) / max(np.linalg.eigvalsh((1 - mu) / (1 + mu) * A + D)[0], 1e-300))
+    return shares
 
 
 @click.group()
@@ -166,11 +210,62 @@ def growth() -> None:
     print_table(["d", "Certified", "CPU time", "Peak memory ÷ X"], map(row, (1000, 10_000, 100_000)))
 
 
+@main.command()
+def sizes() -> None:
+    """Tall, correlated Gaussian data, with the step and the rounds that `theorem2` takes by default."""
+
+    def row(agents: int, samples: int, dim: int) -> Row:
+        drawn = load_problem(agents=agents, samples=samples, dim=dim, covariance="toeplitz:0.8")
+        result = check(drawn, rounds="auto")
+        problem, step, found = drawn.with_rounds(result.problem["rounds"]), result.run["step"], result.bounds["limit"]
+        count, seen = found["iterations"]["0.0001"], result.limit["observed_iterations"]["0.0001"]
+        took = duration(seconds(lambda: limit_bound(problem, step=step)))
+        test = found["closing"]["stages"][0]["test"]
+        return [
+            f"{agents} × {samples} × {dim}",
+            found["verdict"],
+            test,
+            f"{count} / {seen}",
+            f"{count / seen:.1f}",
+            took,
+        ]
+
+    shapes = [(5, 200, 200), (50, 200, 200), (10, 200, 20), (100, 200, 20), (1000, 200, 20), (20, 500, 200)]
+    print_table(["m × n × d", "Verdict", "Test", "To 10⁻⁴, bound / run", "Ratio", "CPU time"], starmap(row, shapes))
+
+
+@main.command()
+def costs() -> None:
+    """The work that each test is planned at, over the CPU time that it takes."""
+
+    def row(kind: type[Test], agents: int, samples: int, dim: int) -> Row:
+        drawn: Any = {"model": "matrix-regression"} if kind is CurvedTest else {"covariance": "toeplitz:0.8"}
+        problem = load_problem(agents=agents, samples=samples, dim=dim, sparsity=2, rounds=3, **drawn)
+        quadratic = Quadratic.of(problem, Scheme.DGD2, step := 0.5 * problem.rows / np.linalg.norm(problem.X, 2) ** 2)
+        found = exact_floor(problem, quadratic, 600)
+        with (
+            patch("bounds.limit.bound.exact_floor", lambda *_: found),
+            patch("bounds.limit.bound.tests_for", lambda *given: (kind(*given),)),
+        ):
+            took = seconds(lambda: limit_bound(problem, step=step, seconds=600), 1)
+        planned = kind(problem, Scheme.DGD2, quadratic, found[0]).cost[0]
+        return [kind.__name__, f"{agents} × {samples} × {problem.dim}", duration(took), f"{planned / took:.1f}"]
+
+    shapes = {
+        MeanTest: [(100, 200, 20), (5, 200, 200), (20, 500, 200), (40, 50, 300), (4, 800, 600)],
+        RowTest: [(10, 200, 20), (60, 50, 10), (5, 200, 200), (5, 20, 10_000), (20, 5, 1000), (5, 100, 2000)],
+        CurvedTest: [(3, 40, 8), (5, 40, 12), (5, 80, 18)],
+    }
+    print_table(["Test", "m × n × d", "CPU time", "Planned ÷ taken"], (row(k, *at) for k in shapes for at in shapes[k]))
+
+
 @main.command(name="hostile")
 @click.option("--count", default=10_000, help="Instances with a certified envelope.")
 @click.option("--first", default=0, help="The first seed.")
 @click.option("--nuclear", is_flag=True)
-def search(count: int, first: int, nuclear: bool) -> None:
+@click.option("--penalized", is_flag=True)
+@click.option("--mean", is_flag=True, help="By the d × d test, whose figures are held against the full matrices too.")
+def search(count: int, first: int, nuclear: bool, penalized: bool, mean: bool) -> None:
     """Look for a run that leaves a certified envelope."""
     drawn: Counter[str] = Counter()
     certified: Counter[str] = Counter()
@@ -178,18 +273,19 @@ def search(count: int, first: int, nuclear: bool) -> None:
     def uses() -> Iterator[float]:
         while True:
             seed = first + drawn["all"]
-            problem, method, step, traits = hostile(seed, nuclear)
-            bound = limit_bound(problem, method, step=step, seconds=1)
+            problem, method, step, traits = varied(seed, nuclear, penalized)
+            bound = by_mean(problem, method, step) if mean else limit_bound(problem, method, step=step, seconds=1)
             drawn.update(["all", *traits])
             if bound.applies:
                 certified.update(["all", *traits])
-                if (used := closest(problem, method, step, bound)) > 1:
-                    print(f"Seed {seed} leaves its envelope, by a factor of {used}", flush=True)
+                used = closest(problem, method, step, bound)
+                if (used := max([used, *(mean_shares(problem, method, step, bound) if mean else [])])) > 1:
+                    print(f"Seed {seed} breaks its bound, by a factor of {used}", flush=True)
                 yield used
 
     used = np.array(list(islice(uses(), count)))
     print_table(["Trait", "Drawn", "Certified"], ([name, str(n), str(certified[name])] for name, n in drawn.items()))
-    print(f"\n{np.sum(used > 1)} runs left their envelope. The closest used {used.max():.6f} of it.")
+    print(f"\n{np.sum(used > 1)} instances broke their bound. The closest used {used.max():.6f} of it.")
     raise SystemExit(int(used.max() > 1))
 
 

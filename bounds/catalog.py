@@ -9,8 +9,7 @@ from sympy import Expr
 from bounds import symbols, theorem2, theorem3
 from bounds.cone import CONE_DIM, Cone
 from bounds.formula import Abbreviation
-from bounds.limit import LIMIT_SECONDS, Limit
-from bounds.limit.budget import Report
+from bounds.limit import LIMIT_SECONDS, Limit, Report
 from bounds.prediction import Bound, Constant, Constants, Prediction
 from bounds.statement import step_limit, with_thresholds
 from bounds.symbols import gamma_l, omega, psi2, sigma1

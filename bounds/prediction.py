@@ -86,6 +86,8 @@ class Prediction:
     """Why it does not apply, and what would mend that."""
     horizon: int | None = field(default=None, kw_only=True)
     """The last iteration that it covers, where the network's later steps were not measured."""
+    untried: bool = field(default=False, kw_only=True)
+    """Whether it might apply, but was not tried within its budget. Its `advice` then names the option that tries it."""
 
     @property
     def status(self) -> Status:

@@ -172,8 +172,10 @@ def cone_bound(
     terms = {"q": math.inf, "q_lower": math.nan, "beta": math.nan, "limit_floor": math.nan}
     empty = ConeBound(Cone.name, Cone.title, premises, math.nan, math.nan, terms)
     if problem.dim > count("cone_dim", cone_dim, least=0):
+        if problem.rows < problem.dim and not _has_blocks(problem, method.scheme):
+            return replace(empty, skipped=_no_route(problem))
         reason = f"d = {problem.dim} is above its limit of {cone_dim}. Use --cone-dim {problem.dim} to compute it."
-        return replace(empty, skipped=_no_route(problem) if problem.sparse and problem.rows < problem.dim else reason)
+        return replace(empty, skipped=reason, untried=True)
     if premises[0].status != "certified":
         return replace(empty, skipped="θ* is not on the boundary of the ball.")
     stiffness = step * max(float(part.diagonal.sum()) for part in local_hessians(problem))
@@ -321,9 +323,7 @@ class Groundwork:
 
     @cached_property
     def _central(self) -> tuple[blocks.Certificate, blocks.Certificate] | None:
-        problem = self.problem
-        covered = self.scheme.sandwich and problem.ball.entrywise and not (problem.sparse or _singular(problem))
-        return blocks.certify(problem, self.step) if covered else None
+        return blocks.certify(self.problem, self.step) if _has_blocks(self.problem, self.scheme) else None
 
     @cached_property
     def _below(self) -> float:
@@ -354,6 +354,10 @@ def _singular(problem: Problem) -> bool:
     return bool(np.count_nonzero(problem.theta_star) > problem.rows)
 
 
+def _has_blocks(problem: Problem, scheme: Scheme) -> bool:
+    return scheme.sandwich and problem.ball.entrywise and not (problem.sparse or _singular(problem))
+
+
 def _no_route(problem: Problem) -> str:
     """Why no certificate could put q below 1."""
     if problem.ball.entrywise and _singular(problem):
@@ -378,7 +382,7 @@ def _advice(bound: ConeBound) -> list[str]:
     if below_one.status == "refuted":
         return [*advice, f"A witness shows that q is at least {lower:.4g}. Use a smaller --step."]
     if bound.skipped:
-        return [*advice, f"It was skipped: {bound.skipped}"]
+        return [*advice, f"It was not computed: {bound.skipped}"]
     if below_one.status == "undecided":
         remedy = f"Use --rounds {bound.rounds}." if bound.rounds else "Use more --rounds."
         remedy = remedy if bound.rounds_help else "More rounds do not mend it."

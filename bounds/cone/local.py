@@ -60,7 +60,7 @@ def local_rate(problem: Problem, method: str | Method, *, step: float, theta: Ar
     theta, radius = finite_array("theta", theta, problem.theta0.shape), problem.ball.radius
     interior = problem.ball.norm(theta) < radius * (1 - _TIE)
     free = (theta != 0) | interior[:, None]
-    if (size := np.count_nonzero(free)) > FACE_SIZE:
+    if (size := int(np.count_nonzero(free))) > FACE_SIZE:
         return LocalRate(skipped=f"the final face has {size} coordinates, above the limit of {FACE_SIZE}.")
     agent, column = np.nonzero(free)
     signs = np.where(interior[agent], 0, np.sign(theta[agent, column]))

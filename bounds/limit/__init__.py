@@ -3,6 +3,6 @@
 docs/limit.md proves every step.
 """
 
-from bounds.limit.bound import LIMIT_SECONDS, Limit, LimitBound, limit_bound
+from bounds.limit.bound import LIMIT_SECONDS, Limit, LimitBound, Report, limit_bound
 
-__all__ = ["LIMIT_SECONDS", "Limit", "LimitBound", "limit_bound"]
+__all__ = ["LIMIT_SECONDS", "Limit", "LimitBound", "Report", "limit_bound"]

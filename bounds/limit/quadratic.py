@@ -1,16 +1,17 @@
-"""The convex quadratic F on which DGD² and DGD-CTA are projected gradient with step 1, and the premise on it."""
+"""The convex quadratic F on which DGD² and DGD-CTA are projected gradient with step 1."""
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import scipy.linalg
 
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 from solvers.problem.arrays import squared_rows
 from solvers.problem.covariance import Indices
+
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,22 +22,24 @@ class Quadratic:
     mixing: Array
     shards: tuple[tuple[Array, Array], ...]
     scale: float
+    step: float
+    """α, by which a penalty is multiplied beside F."""
     mixing_error: float = 0.0
     """How far the W that it was made from may be from that of exact rounds: `Network.rounding`."""
 
     @classmethod
-    def of(cls, problem: Problem, iteration: Scheme, step: float) -> "Quadratic":
+    def of(cls, problem: Problem, scheme: Scheme, step: float) -> "Quadratic":
         """That of a method whose M is symmetric."""
-        before, beside, _ = ((factor + factor.T) / 2 for factor in iteration.factors(problem.network))
+        before, beside, _ = ((factor + factor.T) / 2 for factor in scheme.factors(problem.network))
         kept = before @ beside @ before
         coupling = np.eye(problem.agents) - (kept + kept.T) / 2
-        return cls(coupling, before, problem.shards, step * problem.weight, problem.network.rounding)
+        return cls(coupling, before, problem.shards, step * problem.weight, step, problem.network.rounding)
 
     @classmethod
     def pooled(cls, problem: Problem) -> "Quadratic":
         """The loss of one agent that holds all the data, scaled to a curvature of at most 1."""
-        whole = cls(np.zeros((1, 1)), np.ones((1, 1)), ((problem.X, problem.y),), 1.0)
-        return replace(whole, scale=1 / (whole.stiffness or 1.0))
+        whole = cls(np.zeros((1, 1)), np.ones((1, 1)), ((problem.X, problem.y),), 1.0, 1.0)
+        return replace(whole, scale=(scale := 1 / (whole.stiffness or 1.0)), step=scale * problem.rows)
 
     @property
     def dim(self) -> int:
@@ -98,13 +101,17 @@ class Quadratic:
         mixed = (16 * agents + 8) * math.sqrt(agents * squared_rows(stack))
         return EPSILON * (mixed + self.scale * float(np.linalg.norm(slopes)))
 
-    def on(self, columns: Indices) -> "Quadratic":
-        """F on these columns alone, with few rows."""
-        return replace(self, shards=tuple(self._short(X, y, columns) for X, y in self.shards))
+    @property
+    def slack(self) -> float:
+        """A bound on how far A is from its `linear_part`: W has rounding, and so have tall shards once shortened."""
+        rows = max(len(y) for _, y in self.shards)
+        shortened = 8 * rows * self.dim if rows > self.dim or not self.dense else 0
+        mixing = 16 * len(self.shards) * EPSILON + 3 * self.mixing_error
+        return mixing * (1 + self.stiffness) + shortened * EPSILON * self.stiffness
 
-    def shortened(self) -> "Quadratic":
-        """The same F, up to a constant and rounding, with at most d rows at each agent."""
-        return replace(self, shards=tuple(self._short(X, y, slice(None)) for X, y in self.shards))
+    def on(self, columns: Indices | slice = _ALL) -> "Quadratic":
+        """F on these columns alone, up to a constant and rounding, with no more rows than columns at any agent."""
+        return replace(self, shards=tuple(self._short(X, y, columns) for X, y in self.shards))
 
     def _short(self, X: Array, y: Array, columns: Indices | slice) -> tuple[Array, Array]:
         """A tall shard is reduced in blocks of rows, since a QR of the whole would hold three copies of it."""
@@ -120,55 +127,11 @@ class Quadratic:
     def linear_part(self) -> "Quadratic":
         """The same A up to rounding, from a dense design with at most d rows at each agent."""
         if self.dense:
-            return self.shortened()
-        return replace(
-            self,
-            shards=tuple(
-                (row * (np.flatnonzero(row)[:, None] == np.arange(self.dim)), np.zeros(np.count_nonzero(row)))
-                for row in self.lengths
-            ),
-        )
+            return self.on()
+        roots = (row * (np.flatnonzero(row)[:, None] == np.arange(self.dim)) for row in self.lengths)
+        return replace(self, shards=tuple((X, np.zeros(len(X))) for X in roots))
 
     def hessian_on(self, agent: Indices, column: Indices) -> Array:
         """The principal submatrix of A on these entries of Θ."""
         factor = np.vstack([X[:, column] * self.mixing[i, agent] for i, (X, _) in enumerate(self.shards)])
         return self.coupling[np.ix_(agent, agent)] * (column[:, None] == column) + self.scale * (factor.T @ factor)
-
-
-def model_rounding(quadratic: Quadratic) -> float:
-    """A bound on how far A is from what is computed with: W has rounding, and so have tall shards once shortened."""
-    rows = max(len(y) for _, y in quadratic.shards)
-    shortened = 8 * rows * quadratic.dim if rows > quadratic.dim or not quadratic.dense else 0
-    mixing = 16 * len(quadratic.shards) * EPSILON + 3 * quadratic.mixing_error
-    return mixing * (1 + quadratic.stiffness) + shortened * EPSILON * quadratic.stiffness
-
-
-def negative_part(quadratic: Quadratic, slack: float) -> tuple[float, float]:
-    """A bracket on max(0, −λ_min(M)), for an A that is known to within `slack`.
-
-    With C = (1 + μ)I − coupling positive definite, M ⪰ −μI says that a matrix with a row for each row of X is ⪯ I.
-    """
-    agents = len(quadratic.shards)
-    owner = np.repeat(np.arange(agents), [len(y) for _, y in quadratic.shards])
-    gram = quadratic.scale * np.block([[X @ other.T for other, _ in quadratic.shards] for X, _ in quadratic.shards])
-    values, vectors = np.linalg.eigh(quadratic.coupling)
-    turned, diagonal = quadratic.mixing @ vectors, np.diag_indices(len(gram))
-    terms = 4 * (quadratic.dim + len(gram) + 4 * agents) * EPSILON * float(gram.trace())
-
-    def definite(mu: float, side: int) -> bool:
-        inverse = (turned / (1 + mu - values)) @ turned.T
-        test = -gram * inverse[np.ix_(owner, owner)]
-        test[diagonal] += 1 + side * (terms * float(inverse.diagonal().max()) + 4 * len(gram) ** 2 * EPSILON)
-        return bool(scipy.linalg.lapack.dpotrf(test, overwrite_a=True)[1] == 0)
-
-    low = floor = max(float(values[-1]) - 1, 0.0)
-    if definite(high := floor + 1e-6, -1):
-        return max(low - slack, 0.0), high + slack
-    high = floor + 2 * quadratic.stiffness + 1e-6
-    if not definite(high, -1):
-        return max(low - slack, 0.0), math.inf
-    # Near 1 the distance from 1 is what counts.
-    while high - low > max(1e-2 * min(abs(1 - high), 1 + high), 1e-9):
-        middle = (low + high) / 2
-        low, high = (low, middle) if definite(middle, -1) else (middle, high)
-    return max((floor if low == floor or definite(low, 1) else low) - slack, 0.0), high + slack

@@ -51,6 +51,8 @@ def verdict_on(status: Status, holds: bool) -> Verdict:
 
 def decide(prediction: Prediction, escape: int | None, problem: Problem, method: Method, step: float) -> Verdict:
     """The verdict on an envelope that the run left at `escape`, or never. One that does not contract claims nothing."""
+    if prediction.untried and prediction.status != "refuted":
+        return "skipped"
     status = prediction.status if prediction.rate < 1 else "refuted"
     # The projection on a box has no proved error, so an escape after one is not held against the bound.
     if escape and status == "certified" and isinstance(ball := problem.regularizer, BoxedNuclearBall):

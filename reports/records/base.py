@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 Number = float | None
 """JSON has no NaN or infinity, so a number that may be either is stored as null."""
 
-Verdict = Literal["verified", "consistent", "not-applicable", "violated"]
+Verdict = Literal["verified", "consistent", "not-applicable", "skipped", "violated"]
 Basis = Literal["exact", "certified", "estimated", "assumed"]
 RunStatus = Literal["converged", "stationary", "oscillating", "out-of-iterations"]
 

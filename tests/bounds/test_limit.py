@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from benchmarks.limit import cases, closest, hostile
+from benchmarks.limit import by_mean, cases, closest, hostile, mean_shares, varied
 from bounds import limit_bound
 from bounds.limit.descent import Descent, Stage
-from bounds.limit.stages import APART, CAP, SPLIT
+from bounds.limit.growth import APART, CAP, SPLIT
 from checks import Result, check, load_problem, verify_result
 from reports.records.theorem import TheoremRecord
 from reports.records.theorem.limit import limit_sentences
 from solvers import InputError, Problem, methods, solve
+from solvers.problem.regularizers import L1Penalty, NuclearPenalty
 
 WIDE = {"dim": 30, "samples": 4, "agents": 4, "sparsity": 2, "rounds": 1}
 MATRIX = {
@@ -212,7 +213,7 @@ def test_verify_finds_what_was_changed(stored, change, claim):
 
 def test_work_above_the_budget_is_skipped_with_the_budget_that_it_needs(record):
     result = record("theorem2", "--limit-seconds", 0)
-    assert result["limit"] is None
+    assert (result["limit"], result["bounds"]["limit"]["verdict"]) == (None, "skipped")
     assert "Use --limit-seconds 1 or more" in result["bounds"]["limit"]["advice"][0]
 
 
@@ -248,3 +249,58 @@ def test_a_printed_distance_allows_for_the_reach_of_the_limit():
     record = check(load_problem(**WIDE), step=STEP, iterations=5, certificate_dim=0).record
     record["bounds"]["limit"]["reach"], record["limit"]["net"] = 2.0, 0.2501**2
     assert "within 1.26 of the centralized" in limit_sentences(TheoremRecord.model_validate(record))[0]
+
+
+@pytest.mark.parametrize(("mean", "penalized"), [(True, False), (False, True), (True, True)])
+def test_no_run_and_no_full_matrix_contradicts_the_mean_test_or_the_penalized_form(mean, penalized):
+    used = []
+    for seed in range(30):
+        problem, method, step, _ = varied(seed, nuclear=False, penalized=penalized)
+        if (bound := by_mean(problem, method, step) if mean else limit_bound(problem, method, step=step)).applies:
+            used += [closest(problem, method, step, bound), *(mean_shares(problem, method, step, bound) * mean)]
+    assert len(used) >= 15
+    assert 0.8 < max(used) <= 1
+
+
+@pytest.mark.parametrize("rounds", [1, 40, 60])
+@pytest.mark.parametrize("method", ["dgd2", "cta"])
+def test_the_mean_test_finds_no_curvature_where_a_column_is_repeated(method, rounds):
+    problem = load_problem(dim=6, samples=20, rounds=rounds)
+    twice = Problem.from_rows(np.column_stack([problem.X, problem.X[:, 0]]), problem.y, problem.network, radius=100)
+    assert by_mean(replace(problem, ball=twice.ball), method, 0.1).applies
+    assert [each.status for each in by_mean(twice, method, 0.1).premises] == ["certified", "undecided"]
+
+
+@pytest.mark.parametrize("method", ["dgd2", "cta"])
+@pytest.mark.parametrize("penalty", [L1Penalty(0.1, [0, 0, 2, *[1] * 13]), NuclearPenalty(0.1)], ids=["l1", "nuclear"])
+def test_the_penalized_limit_is_cvxpys_minimizer(penalty, method):
+    problem = replace(load_problem(**{**MATRIX, "samples": 12}), penalty=penalty)
+    (M, b), theta = affine(problem, method, STEP), cp.Variable(problem.theta0.shape)
+    flat = cp.vec(theta, order="C")
+    norms = (
+        cp.abs(row) @ penalty.weights if penalty.name == "l1" else cp.normNuc(cp.reshape(row, (4, 4), order="C"))
+        for row in theta
+    )
+    energy = cp.quad_form(flat, cp.psd_wrap(np.eye(len(M)) - (M + M.T) / 2)) / 2 - b @ flat
+    cp.Problem(cp.Minimize(energy / STEP + 0.1 * sum(norms))).solve(cp.CLARABEL)
+    result = check(problem, "limit", method=method, step=STEP)
+    assert result.verdict == "verified"
+    assert result.limit["floor"] == pytest.approx(np.sum((theta.value - problem.theta_star) ** 2) / 3, rel=1e-3)
+    assert result.limit["observed_iterations"]["0.0001"] <= result.bounds["limit"]["iterations"]["0.0001"]
+
+
+def test_a_penalty_that_makes_the_limit_zero_is_an_ordinary_case():
+    problem = replace(load_problem(**WIDE), penalty=L1Penalty(50.0), theta0=np.ones((4, 30)))
+    found = limit_bound(problem, step=STEP)
+    assert (found.applies, found.fixed_point.theta.any()) == (True, False)
+    assert closest(problem, "dgd2", STEP, found) <= 1
+
+
+@pytest.mark.parametrize(("agents", "samples", "dim"), [(5, 200, 200), (100, 200, 20)])
+def test_ordinary_sizes_are_verified_by_the_mean_test(agents, samples, dim):
+    problem = load_problem(agents=agents, samples=samples, dim=dim, covariance="toeplitz:0.8", rounds=3)
+    result = check(problem, "limit", step=0.1, certificate_dim=0, cone_dim=0)
+    row, run = result.bounds["limit"], result.limit["observed_iterations"]["0.0001"]
+    assert (row["verdict"], row["closing"]["stages"][0]["test"]) == ("verified", "mean")
+    assert run <= row["iterations"]["0.0001"] <= 5 * run
+    assert result.bounds["cone"]["verdict"] == "skipped"

@@ -54,15 +54,16 @@ def _(bound: LimitBound, run: Run) -> LimitRecord | None:
     seen[-1] = last
     allowed = bound.distances(trace.iterations)
     drift = trace.step * gradient_rounding(problem) + projection_error(problem, trace.step)
-    scale = math.sqrt(problem.agents)
+    # A penalty's limit may lie outside the ball, which then only sets a scale.
+    scale, size = math.sqrt(problem.agents), max(problem.ball.radius, float(np.linalg.norm(limit, axis=1).max()))
     if trace.iterations:
         # A run that comes to rest early and in the wrong place would otherwise stay under the bound.
-        rounding = 64 * EPSILON * problem.ball.radius * math.sqrt(problem.dim) + drift
+        rounding = 64 * EPSILON * size * math.sqrt(problem.dim) + drift
         allowed[-1] = min(allowed[-1], bound.distance_after(scale * (2 * math.sqrt(trace.moves[-1]) + rounding)))
     return LimitRecord(
         **figures,
         observed_iterations={share: int(found[0]) if len(found) else None for share, found in arrivals.items()},
-        left_at=first_escape((seen / scale) ** 2, (allowed / scale) ** 2, bound.rate, problem.ball.radius, drift),
+        left_at=first_escape((seen / scale) ** 2, (allowed / scale) ** 2, bound.rate, size, drift),
     )
 
 

@@ -15,6 +15,8 @@ class StageRecord(Model):
 
     weight: float = Field(gt=0)
     q: float
+    test: Literal["rows", "mean"] = "rows"
+    """Which minorant of ℓ² it is about: the agents' own, or that of their mean."""
 
 
 class Closing(Model):
@@ -26,6 +28,9 @@ class Closing(Model):
     split: float
     apart: float
     cap: float
+    rho: float | None = None
+    w_plus: float | None = None
+    """For the mean's test: bounds on the absolute values and on the values of W's spectrum off the mean."""
     stages: list[StageRecord] = Field(min_length=1)
 
 
