@@ -54,7 +54,7 @@ _TYPESET = re.compile(f"{_SUBSCRIPT.pattern}|{_POWER.pattern}|θ\\*")
 
 TONES = {
     **dict.fromkeys(("verified", "certified"), "good"),
-    **dict.fromkeys(("consistent", "undecided", "estimated", "assumed", "not-applicable"), "open"),
+    **dict.fromkeys(("consistent", "undecided", "estimated", "assumed", "not-applicable", "skipped"), "open"),
     **dict.fromkeys(("violated", "refuted", "oscillating", "failed"), "bad"),
 }
 """The words that the terminal and the page colour."""

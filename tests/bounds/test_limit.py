@@ -2,6 +2,7 @@
 
 import copy
 import time
+from dataclasses import replace
 
 import cvxpy as cp
 import numpy as np
@@ -221,7 +222,7 @@ def test_an_envelope_that_cannot_fit_is_skipped_and_the_floor_stays(monkeypatch)
     problem = load_problem(agents=80, samples=2, dim=4000, sparsity=1, noise=0, graph="complete")
     monkeypatch.setenv("DGD2_MEMORY_GB", "1")
     found = limit_bound(problem, step=0.01, seconds=1e4)
-    assert not found.applies
+    assert (found.applies, found.untried) == (False, True)
     assert "1.71 GB" in found.skipped
     assert found.parts is not None
 

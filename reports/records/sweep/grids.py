@@ -16,6 +16,7 @@ VERDICTS: dict[Any, str] = {
     "verified": "#00795b",
     "consistent": "#f0c04a",
     "not-applicable": "#dfe2e6",
+    "skipped": "#9db4d0",
     "violated": "#c3241b",
     "failed": "#222222",
 }
