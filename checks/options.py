@@ -58,6 +58,7 @@ class ProblemOptions(_Model, _Network, total=False):
     ignore: Names | None
     categorical: Names | None
     drop_incomplete: bool
+    missing: str | float | Sequence[str | float]
     transpose: bool
     agent_column: str | None
     sheet: str | None

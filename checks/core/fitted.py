@@ -9,6 +9,7 @@ from reports.records.coefficients import CoefficientsRecord, HeldOut
 from reports.records.completion import CompletionRecord, Factors
 from solvers import Problem
 from solvers.problem import Array
+from solvers.problem.completion import column_means
 from solvers.problem.singular import factors
 
 
@@ -72,7 +73,10 @@ def describe_completion(problem: Problem, theta: Array) -> CompletionRecord | No
         train, test = errors(point)
         return Factors(left=left.T.tolist(), right=right.tolist(), train_mse=train, test_mse=test)
 
-    train, test = errors(np.tile(layout.means - layout.centres, len(layout.rows)))
+    by_column = np.tile(layout.means - layout.centres, len(layout.rows))
+    rows, left = problem.X.indices // len(layout.columns), problem.y - problem.X @ by_column  # type: ignore[attr-defined]
+    by_row = np.repeat(column_means(rows, left, len(layout.rows)), len(layout.columns))
+    (train, test), baseline = errors(by_column), errors(by_column + by_row)
     return CompletionRecord(
         row_name=layout.names[0],
         column_name=layout.names[1],
@@ -83,4 +87,6 @@ def describe_completion(problem: Problem, theta: Array) -> CompletionRecord | No
         centralized=stored(problem.theta_star),
         means_train_mse=train,
         means_test_mse=test,
+        baseline_train_mse=baseline[0],
+        baseline_test_mse=baseline[1],
     )

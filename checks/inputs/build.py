@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from checks.inputs.array_files import read_numpy
 from checks.inputs.completion import completion_problem
 from checks.inputs.files import fingerprint
 from checks.inputs.footprint import Design, require_certificate, require_problem
+from checks.inputs.formats import read_numpy
 from checks.inputs.networks import build_network, given_network, is_named, network_origin
 from checks.inputs.problem_settings import ProblemSettings, TheoremSettings
 from checks.inputs.real import real_problem

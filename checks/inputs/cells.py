@@ -32,6 +32,14 @@ _SPACED_THEN_NAME = re.compile(r'^ *[-+.\d][^\s,;|"]*( +[^\s,;|"]+)+\s+"[^"]*"\s
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 
+class _Merged(str):
+    """Empty, as any blank cell, and told from one by its identity."""
+
+
+MERGED = _Merged()
+"""A workbook's cell that a merged one covers."""
+
+
 class Row(NamedTuple):
     """A row that is not blank. `line` is its number in an editor or a spreadsheet."""
 
@@ -45,7 +53,7 @@ def text_rows(path: Path, text: str) -> list[Row]:
     # The line that tells Excel the separator, and the fence around a pasted table, are no part of the table.
     lines = ["" if re.fullmatch(r'"?sep=."?|```\w*', line.strip()) else line for line in lines]
     with reading(path, "a table"):
-        separator = _separator(list(islice(filter(str.strip, lines), _SAMPLE)))
+        separator = separator_of(lines)
         if separator == _COLONS:
             separator, lines = "\t", [line.replace("\t", " ").replace(_COLONS, "\t") for line in lines]
         if separator == " ":
@@ -54,8 +62,9 @@ def text_rows(path: Path, text: str) -> list[Row]:
         return list(_split(path, lines, separator))
 
 
-def _separator(sample: list[str]) -> str:
+def separator_of(lines: list[str]) -> str:
     """The one that gives the most lines the same width. A comma loses a tie, as it may be a decimal mark."""
+    sample = list(islice(filter(str.strip, lines), _SAMPLE))
 
     def agreeing(separator: str) -> int:
         widths = Counter(len(next(csv.reader([line], delimiter=separator))) for line in sample if separator in line)
@@ -80,14 +89,6 @@ def _split(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
         start = reader.line_num + 1
 
 
-def point_notes(text: str) -> list[str]:
-    """Where semicolons are the custom, 1.234 may mean 1234. One number such as 0.5 would rule that out."""
-    if ";" not in text or re.search(r"\d\.(?!\d{3}\b)\d|(\b0|\d{4})\.\d", text):
-        return []
-    grouped = re.search(r"\b\d{1,3}\.\d{3}\b", text)
-    return [f"The point in {grouped[0]} was read as a decimal mark, not as a thousands separator."] if grouped else []
-
-
 def sheet_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
     """The name and rows of the given sheet or, by default, of the only one that holds a table of numbers."""
     from python_calamine import CalamineWorkbook
@@ -99,11 +100,8 @@ def sheet_rows(path: Path, sheet: str | None) -> tuple[str, list[Row]]:
         names = [name for name in book.sheet_names if sheet is None or folded(name) == folded(sheet)]
         if not names:
             raise InputError(f"{path} has no sheet {sheet!r}; it has {some(book.sheet_names)}")
-        grids = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
-    sheets = {
-        name: [Row(line, cells) for line, row in enumerate(grid, 1) if any(cells := list(map(_text, row)))]
-        for name, grid in grids.items()
-    }
+        grids = {name: _grid(book.get_sheet_by_name(name)) for name in names}
+    sheets = {name: [Row(line, row) for line, row in enumerate(grid, 1) if any(row)] for name, grid in grids.items()}
     names = [name for name in names if sum(sum(map(is_number, row.cells)) > 1 for row in sheets[name][:_SAMPLE]) > 1]
     names = names or [name for name in sheets if sheets[name]] or list(sheets)[:1]
     if len(names) > 1:
@@ -125,8 +123,15 @@ def _silenced() -> Iterator[None]:
         os.close(saved)
 
 
-def _text(cell: Any) -> str:
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+def _grid(sheet: Any) -> list[list[str]]:
+    rows = sheet.to_python(skip_empty_area=False)
+    grid = [
+        [repr(cell).removesuffix(".0") if type(cell) is float else str(cell).strip() for cell in row] for row in rows
+    ]
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for row in grid[top : bottom + 1]:
+            row[left : right + 1] = [cell or MERGED for cell in row[left : right + 1]]
+    return grid
 
 
 def to_number(cell: str) -> float:
@@ -143,23 +148,25 @@ def is_number(cell: str) -> bool:
 
 
 def to_numbers(
-    columns: Sequence[Sequence[str]], place: Callable[[int, int], str], remedy: str = "", gap: str = ""
+    columns: Sequence[Sequence[Any]], place: Callable[[int, int], str], remedies: Sequence[str] = ()
 ) -> Array:
-    """Columns of cells as a (rows, columns) array.
+    """Columns of cells as a (rows, columns) array, with NaN where a cell is no text.
 
-    `place(row, column)` names a cell. `remedy` ends the message on a text column, and `gap` that on a missing value.
+    `place(row, column)` names a cell, and `remedies` end the message on a column of words.
     """
     numbers = np.empty((len(columns[0]), len(columns)))
     marks: dict[str, tuple[int, int]] = {}
     proven = False
-    for column, cells in enumerate(columns):
-        numbers[:, column] = list(map(to_number, cells))
-        if not (finite := np.isfinite(numbers[:, column])).all():
-            row = int(finite.argmin())
-            mend = "; correct the cell or delete the row" if finite.any() else remedy
-            if gap and cells[row] in MISSING:
-                mend = gap
-            elif row == 0 and finite.any() and len(columns) > 1 and not any(is_number(other[0]) for other in columns):
+    for column, given in enumerate(columns):
+        cells = [cell if isinstance(cell, str) else "0" for cell in given]
+        gaps = np.array([not isinstance(cell, str) for cell in given])
+        numbers[:, column] = np.where(gaps, np.nan, list(map(to_number, cells)))
+        if not ((finite := np.isfinite(numbers[:, column])) | gaps).all():
+            row = int((finite | gaps).argmin())
+            mend = (
+                "; correct it, or name it as a gap with --missing" if finite.any() else "".join(remedies[column:][:1])
+            )
+            if row == 0 and finite.any() and len(columns) > 1 and not any(is_number(str(each[0])) for each in columns):
                 mend = "; if the row holds units or more names, delete it"
             raise InputError(f"{place(row, column)} {_fault(cells[row], mend)}")
         joined = "".join(cells)

@@ -6,9 +6,10 @@ import hashlib
 import json
 import lzma
 import os
+import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -103,18 +104,41 @@ def unpacked(path: Path) -> Path:
 
 def tables_in(folder: Path) -> tuple[list[Path], list[Path]]:
     """A folder's data files, and whatever else it holds. Hidden files and those of an open workbook are neither."""
+    if parts := parquet_parts(folder):
+        return parts, []
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror or error}") from error
-    tables = {path: None for path in paths if unpacked(path).suffix.lower() in _IN_A_FOLDER and not path.is_dir()}
+    tables = {
+        path: None
+        for path in paths
+        if unpacked(path).suffix.lower() in _IN_A_FOLDER and (not path.is_dir() or parquet_parts(path))
+    }
     return list(tables), [path for path in paths if path not in tables]
+
+
+def parquet_parts(path: Path) -> list[Path]:
+    """The files of a folder that is one Parquet table, as Spark, Dask and pandas write it. Otherwise none."""
+    if not os.path.isdir(path):
+        return []
+    entries = sorted(each for each in path.glob("[!._]*"))
+    split = r"(part[-.]\d+.*|[0-9a-f]{32}-\d+)\.parquet|[^=]+=.*"
+    if path.suffix.lower() != ".parquet" and not all(re.fullmatch(split, each.name) for each in entries):
+        return []
+    files = (file for file in sorted(path.rglob("[!._]*")) if file.is_file())
+    return [
+        file
+        for file in files
+        if file.suffix == ".parquet" and not any(part[0] in "._" for part in file.relative_to(path).parts)
+    ]
 
 
 def fingerprint(path: Path) -> dict[str, str]:
     """The name and hash by which a result identifies an input. A folder's hash is that of its data files'."""
     if os.path.isdir(path):
-        listing = json.dumps([fingerprint(file) for file in tables_in(path)[0]])
+        files = tables_in(path)[0]
+        listing = json.dumps([fingerprint(file) | {"name": file.relative_to(path).as_posix()} for file in files])
         return {"name": path.resolve().name, "sha256": hashlib.sha256(listing.encode()).hexdigest()}
     with reading(path, "a file"), path.open("rb") as file:
         return {"name": path.name, "sha256": hashlib.file_digest(file, "sha256").hexdigest()}
@@ -126,6 +150,27 @@ def some(names: Iterable[str], most: int = 15) -> str:
     if len(items) > most:
         items[most - 3 : -2] = [f"({len(items) - most + 1} more)"]
     return ", ".join(items)
+
+
+def clashes(labels: Iterable[str], key: Callable[[str], str]) -> list[tuple[str, str]]:
+    """The pairs of different labels that have one key."""
+    first: dict[str, str] = {}
+    return [(other, label) for label in labels if (other := first.setdefault(key(label), label)) != label]
+
+
+def alike(name: str, labels: Iterable[str]) -> list[str]:
+    """A note on labels that may be slips, or codes in which every character counts."""
+
+    def look(label: str) -> str:
+        return "".join(filter(str.isprintable, folded(label))).rstrip(".,;").removesuffix(".0").lstrip("0")
+
+    pairs = [f"{first!r} and {second!r}" for first, second in clashes(labels, look)]
+    return [f"These labels of {name} look alike, but were kept apart: {some(pairs, 6)}."] * bool(pairs)
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """The distinct names, with digits compared as numbers (n2 before n10), so that the order of lines is immaterial."""
+    return sorted(set(names), key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(30), name), name))
 
 
 def folded(name: str) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from checks.inputs.files import fingerprint, folded, some
 from checks.inputs.footprint import network_bytes, require_network
-from checks.inputs.graph_files import GraphFile, read_graph
+from checks.inputs.graph_files import GraphFile, node_name, read_graph
 from checks.inputs.problem_settings import ProblemSettings
 from solvers import InputError, Network
 from solvers.memory import require_memory
@@ -110,11 +111,13 @@ def _one_way(W: Array, rule: str, settings: ProblemSettings) -> tuple[Array, str
 
 def _at_nodes(sites: Sequence[str], graph: GraphFile, path: Path) -> Sequence[str]:
     """Match by the nodes' ids or labels. Order decides only where the nodes have no names, or both sides count."""
-    by_name = {folded(site): site for site in sites}
-    for names in (graph.ids, graph.labels):
-        if names and sorted(map(folded, names)) == sorted(map(folded, sites)) and len(by_name) == len(sites):
-            return [by_name[folded(name)] for name in names]
-    if len(sites) == len(graph.nodes) and (graph.ids is None or (_counts(graph.ids) and _counts(sites))):
+    for key, names in product((folded, lambda name: folded(node_name(name))), (graph.ids, graph.labels)):
+        by_name = {key(site): site for site in sites}
+        if names and sorted(map(key, names)) == sorted(by_name) and len(by_name) == len(sites):
+            return [by_name[key(name)] for name in names]
+    if len(sites) == len(graph.nodes) and (
+        graph.ids is None or (_counts(graph.ids) and _counts(list(map(node_name, sites))))
+    ):
         return sites
     raise InputError(
         f"the data's sites must name each node of {path}: it has {len(sites)} values ({some(sites)}), "

@@ -110,6 +110,9 @@ class DataSettings(Settings):
     ignore: str | None = Field(None, description="Columns to leave out, as A,B,C.")
     categorical: str | None = Field(None, description="Columns to code as indicators of their levels, as A,B,C.")
     drop_incomplete: bool = Field(False, description="Leave out the rows that lack a value in a column that is used.")
+    missing: list[str] = Field(
+        [], description="WORD or COLUMN=WORD stands for a gap, as -9 or chol=0; none: only empty cells do. Repeatable."
+    )
     transpose: bool = Field(False, description="The file has a sample in each column.")
     agent_column: str | None = Field(None, description="The column that says which agent holds each row.")
     sheet: str | None = Field(None, description="The workbook's sheet.  [default: the only one with data]")
@@ -130,6 +133,11 @@ class DataSettings(Settings):
         elif isinstance(given, list | tuple) and given and all(isinstance(p, str | os.PathLike) and p for p in given):
             return given[0] if len(given) == 1 else [os.path.expanduser(path) for path in given]
         raise ValueError("it takes a file, a folder or a list of files; in Python also a DataFrame, or one by site")
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _as_words(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple) else [given]
 
     @field_validator("features", "ignore", "categorical", mode="before")
     @classmethod

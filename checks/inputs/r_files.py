@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -28,7 +29,7 @@ def read_r(path: Path) -> dict[str, Any]:
     constructors: dict[Any, Any] = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "data.frame": partial(_frame, path),
-        **dict.fromkeys(("AsIs", "ts"), _as_is),
+        "ts": lambda value, attributes: value,
         **dict.fromkeys(("Date", "POSIXct"), _as_dates),
         "integer64": _integers,
         "haven_labelled_spss": _without_declared_missing,
@@ -37,6 +38,7 @@ def read_r(path: Path) -> dict[str, Any]:
     }
     sequences = dict(rdata.parser.DEFAULT_ALTREP_MAP)
     sequences |= {kind: partial(_sequence, path, sequences[kind]) for kind in (b"compact_intseq", b"compact_realseq")}
+    sequences[b"deferred_string"] = partial(_as_characters, sequences[b"deferred_string"])
     with reading(path, "an R file"), warnings.catch_warnings(action="ignore"):
         require_expanded(path, _PARSED_BYTES)
         try:
@@ -49,8 +51,29 @@ def read_r(path: Path) -> dict[str, Any]:
                 'as in save(X, y, file = "data.RData")'
             ) from error
         _keep_data(parsed.object)
-        content = rdata.conversion.convert(parsed, constructors)
-        return {path.stem: content} if path.suffix.lower() == ".rds" else dict(content)
+        convert = rdata.conversion.SimpleConverter(constructors).convert
+        if path.suffix.lower() == ".rds":
+            return {path.stem: convert(parsed)}
+        objects, node = {}, parsed.object
+        while node.info.type.name == "LIST":
+            name = str(convert(replace(parsed, object=node.tag or node)))
+            try:
+                objects[name] = convert(replace(parsed, object=node.value[0]))
+            except (InputError, MemoryError):
+                raise
+            except Exception:  # A workspace holds much that rdata cannot convert, and that nobody asks for.
+                objects[name] = None
+            node = node.value[1]
+        return objects
+
+
+def _as_characters(expand: Any, state: Any) -> Any:
+    """as.character of numbers stores the numbers, and rdata would spell their gaps."""
+    numbers = state.value[0].value = np.ma.filled(np.ma.asarray(state.value[0].value, dtype=np.float64), np.nan)
+    info, strings = expand(state)
+    for at in np.flatnonzero(np.isnan(numbers)):
+        strings[at].value = None
+    return info, strings
 
 
 def _sequence(path: Path, expand: Any, state: Any) -> Any:
@@ -67,10 +90,6 @@ def _keep_data(node: Any) -> None:
         _keep_data(node.attributes)
     for item in node.value if node.info.type.name in ("LIST", "VEC") else ():
         _keep_data(item)
-
-
-def _as_is(value: Any, attributes: Any) -> Any:
-    return value
 
 
 def _frame(path: Path, value: Any, attributes: Any) -> Any:

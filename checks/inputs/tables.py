@@ -1,180 +1,219 @@
-"""From rows of cells to named columns: which row is the header, and which rows and columns are no data."""
+"""One DataFrame for each file that `--data` names, whatever its format."""
 
 import csv
+import math
+import os
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import median_high
+from typing import Any
+from unicodedata import normalize
 
-from checks.inputs.cells import MISSING, Row, is_number
-from checks.inputs.files import folded, some
+import pandas as pd
+
+from checks.inputs import formats
+from checks.inputs.cells import WORKBOOKS, sheet_rows
+from checks.inputs.files import fingerprint, folded, parquet_parts, read_text, some, tables_in, unpacked
+from checks.inputs.footprint import require_problem
+from checks.inputs.headers import Wanted, cell_frame, text_frame
+from checks.inputs.problem_settings import DataSettings, Frames
 from solvers import InputError
 
-_SAMPLE = 200
-_SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
+_UNREAD = (".zip", ".xz", ".7z", ".tar", ".feather", ".h5", ".hdf5", ".pkl", ".json", ".sav", ".sas7bdat")
+_LIBSVM_LINE = re.compile(r"^ *[-+.\deE]+[ \t]+(qid:\d+ +)?\d+:[-+.\deE]+(\s|$)", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
-    """Cells stay text until they are used, so a column that is left out may hold anything."""
+class Table:
+    """A file or DataFrame, which `source` names in messages. The frame's index numbers its rows as an editor does."""
 
-    cells: tuple[str, ...]
-    lines: tuple[int, ...]
-    index: tuple[str, ...] = ()
-    """The rows' names, where the table starts with an unnamed column."""
+    source: str
+    frame: pd.DataFrame
+    text: bool = False
+    """Whether its cells are text or a workbook's, in which a word may be a number or a gap."""
+    variables: dict[str, list[str]] = field(default_factory=dict)
+    """In a file of arrays, the frame's columns from each. One that is not needed has none."""
+    design: list[str] | None = None
+    response: str | None = None
+    """With `design`: what a file of arrays has in those roles, unless the settings say otherwise."""
+    sparse: bool = False
+    """Whether the file leaves out the columns that are 0."""
+    transposed: bool = False
+    origin: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     @property
-    def shape(self) -> tuple[int]:
-        """As an array's."""
-        return (len(self.cells),)
+    def names(self) -> dict[str, list[str]]:
+        """The columns that each name stands for."""
+        return {name: [name] for name in self.frame.columns.tolist()} | self.variables
 
-
-def named_columns(path: Path, rows: list[Row], response: str | None) -> tuple[dict[str, Column], list[str]]:
-    """The table's columns by name, and a note on everything that was passed over."""
-    if not rows:
-        raise InputError(f"{path} holds no rows")
-    start, has_header = _start(rows[:_SAMPLE], folded(response or ""))
-    notes = [f"Passed over above the table: {some((_quoted(row) for row in rows[:start]), 5)}."] if start else []
-    body = rows[start + has_header :]
-    if not body:
-        raise InputError(f"{path} has a header and no rows of data")
-    if has_header:
-        names = _header(rows[start].cells, body)
-    else:
-        names = [str(number) if cell else "" for number, cell in enumerate(_fullest(body).cells, 1)]
-        notes.append("The table has no header, so its columns are named by their numbers, from 1.")
-    _require_rectangle(path, names, body)
-    for cell in body[-1].cells:
-        if folded(cell).rstrip(":") in _SUMMARIES and not any(cell in row.cells for row in body[:-1]):
-            raise InputError(f"{path}, row {body[-1].line}: {cell!r} marks a summary of the other rows; delete it")
-    lines = tuple(row.line for row in body)
-    repeats = Counter(names)
-    columns: dict[str, Column] = {}
-    index: tuple[str, ...] = ()
-    for number, (name, *cells) in enumerate(zip(names, *(row.cells for row in body), strict=False), 1):
-        if name and not re.fullmatch(r"Unnamed: 0(\.\d+)?", name):
-            columns[name if repeats[name] == 1 else f"{name} (column {number})"] = Column(tuple(cells), lines, index)
-        elif any(cells) and columns:
-            line = next(line for line, cell in zip(lines, cells, strict=True) if cell)
-            raise InputError(f"{path}, row {line}: column {number} holds a value but has no name; name or delete it")
-        elif any(cells):
-            index = tuple(cells)
-            notes.append(f"Column {number} has no name, so it was taken as the rows' index and is not a feature.")
-    return columns, notes
-
-
-def transposed_columns(path: Path, rows: list[Row], wanted: Sequence[str]) -> tuple[dict[str, Column], list[str]]:
-    """The same for a table with a variable in each row, named by its first cell. `wanted` are options' A,B,C."""
-    if not rows:
-        raise InputError(f"{path} holds no rows")
-    margin = min(next(at for at, cell in enumerate(row.cells) if cell) for row in rows)
-    width = max(_extent(row.cells) for row in rows)
-    named = {folded(name) for names in wanted for name in (names, *next(csv.reader([names])))}
-    start = next(
-        (at for at, row in enumerate(rows) if 2 * _filled(row) > width - margin or folded(row.cells[0]) in named), 0
-    )
-    notes = [f"Passed over above the table: {some((_quoted(row) for row in rows[:start]), 5)}."] if start else []
-    top, *body = rows[start:]
-    corner = "".join(top.cells[margin : margin + 1])
-    if folded(corner) not in named and body and _names_samples(corner, top.cells[margin + 1 : width], width - margin):
-        notes.append(f"The samples are named in {_quoted(top)}, which is not a feature.")
-    else:
-        body.insert(0, top)
-    usual = median_high(len(row.cells[:width]) for row in body)
-    for row in body:
-        if len(row.cells) < usual or any(row.cells[usual:]):
-            raise InputError(f"{path}, {_quoted(row)} has {len(row.cells)} cells, where the other rows have {usual}")
-    names = [" ".join(row.cells[margin].split()) for row in body]
-    if all(map(is_number, names)) and not named & set(names) and body[0] is top:
-        names, margin = [str(number) for number in range(1, len(body) + 1)], margin - 1
-        notes.append("The table's rows have no names, so they are named by their numbers, from 1.")
-    elif "" in names:
-        raise InputError(f"{path}, row {body[names.index('')].line} holds values but has no name; name or delete it")
-    lines, repeats = tuple(range(margin + 2, usual + 1)), Counter(names)
-    if not lines:
-        raise InputError(f"{path} has names and no columns of data")
-    return {
-        name if repeats[name] == 1 else f"{name} (row {row.line})": Column(tuple(row.cells[margin + 1 : usual]), lines)
-        for name, row in zip(names, body, strict=True)
-    }, notes
-
-
-def _names_samples(corner: str, cells: list[str], width: int) -> bool:
-    """A first row is no variable if it has no name, or if its cells are distinct words or count the samples."""
-    # R's write.table leaves the corner out, so the row is short, and starts with the first sample's name.
-    words = not any(is_number(cell) or cell.lower() in ("true", "false") for cell in cells)
-    counting = any(cells == [str(base + at) for at in range(len(cells))] for base in (0, 1)) and not is_number(corner)
-    distinct = len(set(cells) - MISSING) == len(cells)
-    return not corner or counting or (distinct and (words or (is_number(corner) and len(cells) == width - 2)))
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row.cells))
-
-
-def _extent(cells: list[str]) -> int:
-    return max(number for number, cell in enumerate(cells, 1) if cell)
-
-
-def _fullest(rows: list[Row]) -> Row:
-    return max(rows[:_SAMPLE], key=_filled)
-
-
-def _quoted(row: Row) -> str:
-    return f"row {row.line} ({' '.join(filter(None, row.cells))[:40]!r})"
-
-
-def _start(rows: list[Row], response: str) -> tuple[int, bool]:
-    """The index of the table's first row, and whether that is a header."""
-    numbers = [sum(map(is_number, row.cells)) for row in rows]
-    numeric = [index for index, count in enumerate(numbers) if count]
-    if not numeric:
-        return rows.index(_fullest(rows)), True
-    # The surest sign of the header is the response's name, above the first row that is complete.
-    complete = numbers.index(median_high(filter(None, numbers)))
-    naming = [row for row in rows[:complete] if response and response in map(folded, row.cells)]
-    if naming and not is_number(response):
-        aligned = (row for row in naming if _extent(row.cells) == _extent(rows[complete].cells))
-        return rows.index(next(aligned, naming[-1])), True
-    # Otherwise: a title fills fewer cells than the data.
-    width = median_high(_filled(rows[index]) for index in numeric)
-    first = next(index for index in numeric if _filled(rows[index]) >= width - (width > 3))
-    worded = [row for index, row in enumerate(rows[:first]) if not numbers[index] and 2 * _filled(row) > width]
-    if worded:
-        return rows.index(_fullest(worded)), True
-    # Names may be numbers too: pandas' 0, 1, 2, …, or wavelengths beside a word. A response given by its
-    # number says that such a word is a bad cell of a table without a header.
-    top, last = rows[first].cells, rows[numeric[-1]].cells
-    counting = list(map(str, range(len(top))))
-    word = any(not is_number(name) and is_number(cell) for name, cell in zip(top, last, strict=False))
-    has_header = top in (counting, ["", *counting[:-1]]) or (word and not is_number(response))
-    return first if has_header else numeric[0], has_header
-
-
-def _header(cells: list[str], body: list[Row]) -> list[str]:
-    names = [" ".join(cell.split()) for cell in cells]
-    if names[0] == "#" and any(names[1:]) and len(names) == len(body[0].cells) + 1:  # NumPy's savetxt.
-        return names[1:]
-    if all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in body):
-        # R's write.table leaves out the cell above the row names, which are 1, 2, … or words.
-        index = [row.cells[0] for row in body]
-        if index == list(map(str, range(1, len(body) + 1))) or not any(map(is_number, index)):
-            return ["", *names]
-    return names
-
-
-def _require_rectangle(path: Path, names: list[str], body: list[Row]) -> None:
-    width = _extent(names)
-    for row in body:
-        if len(row.cells) < width:
-            missing = names[len(row.cells)]
-            raise InputError(
-                f"{path}, {_quoted(row)} has {len(row.cells)} of {width} cells: it ends before column {missing!r}"
+    def find(self, wanted: Iterable[str]) -> list[str]:
+        """The columns or variables that are meant, as the table spells them."""
+        names = self.names
+        holds = f"{self.source} has {some(self.variables or names, 30)}"
+        if self.text:
+            holds += (
+                "; each row's first cell is its name"
+                if self.transposed
+                else "; if each column is a sample, add --transpose"
             )
-        if any(row.cells[width:]):
-            raise InputError(
-                f"{path}, {_quoted(row)} has more than {width} cells: it goes on after the last named column, "
-                f"{names[width - 1]!r}"
-            )
+        return list(dict.fromkeys(_found(name, names, holds) for name in wanted))
+
+    def place(self, line: int, column: str) -> str:
+        """Where a cell is, for a message."""
+        along, across = ("column", "row") if self.transposed else ("row", "column")
+        return f"{self.source}, {along} {line}, {across} {column!r}"
+
+
+def matches(name: str, names: Collection[str]) -> list[str]:
+    """Exactly this name, or else those that differ from it only in case or spacing."""
+    return [name] if name in names else [other for other in names if folded(other) == folded(name)]
+
+
+def listed(option: str | None, names: Collection[str] = ()) -> list[str]:
+    """The names of an option's A,B,C. One of `names` needs no quotes round its commas."""
+    if not option or option in names:
+        return [option] if option else []
+    return [name for name in next(csv.reader([option], skipinitialspace=True)) if name]
+
+
+def _found(name: str, names: Collection[str], holds: str) -> str:
+    if len(found := matches(name, names)) != 1:
+        raise InputError(f"there is no {'single ' * bool(found)}column or variable {name!r}; {holds}")
+    return found[0]
+
+
+def read_tables(settings: DataSettings, wanted: Wanted) -> tuple[list[tuple[str | None, Table]], list[Any], list[str]]:
+    """Each table with the site that it is named for, which a lone one is not; the files' fingerprints; and notes."""
+    given, paths, notes = settings.data, [], []
+    if isinstance(given, Frames):
+        if settings.sheet is not None:
+            raise InputError("--sheet goes with a workbook, and a DataFrame is none")
+        sources = {site: "the DataFrame" if site is None else f"the DataFrame of {site}" for site in given.by_site}
+        return [(site, _of_frame(sources[site], given.by_site[site], wanted)) for site in sources], [], []
+    if given is None:
+        raise InputError("give the table with --data")
+    if isinstance(given, Path) and (parquet_parts(given) or not os.path.isdir(given)):
+        return [(None, _of_file(given, settings.sheet, wanted))], [fingerprint(given)], []
+    graph = Path(os.path.expanduser(getattr(settings, "graph", ""))).resolve()  # It may lie among the sites' files.
+    for path in given if isinstance(given, list) else [given]:
+        found, others = tables_in(path) if os.path.isdir(path) and not parquet_parts(path) else ([path], [])
+        if not (found := [file for file in found if file == path or file.resolve() != graph]):
+            raise InputError(f"the folder {path} holds no data file, such as a .csv, .xlsx or .rds")
+        paths += found
+        notes += [f"Not read in {path.resolve().name}: {some(file.name for file in others)}."] if others else []
+    tables = [(normalize("NFC", unpacked(path).stem), _of_file(path, settings.sheet, wanted)) for path in paths]
+    return list(tables), list(map(fingerprint, paths)), notes
+
+
+def _of_file(path: Path, sheet: str | None, wanted: Wanted) -> Table:
+    suffix, source = ".parquet" if path.is_dir() else unpacked(path).suffix.lower(), str(path)
+    if suffix in _UNREAD or (
+        unpacked(path) != path and suffix in (*WORKBOOKS, *formats.ARRAY_FILES, ".parquet", ".dta")
+    ):
+        kind = suffix + path.suffix.lower() * (unpacked(path) != path)
+        raise InputError(f"{kind} files are not read; unpack {path}, or save it as CSV, Excel, R, MATLAB or NumPy")
+    if suffix in WORKBOOKS:
+        sheet, rows = sheet_rows(path, sheet)
+        frame, notes = cell_frame(path, rows, wanted)
+        return Table(source, frame, True, transposed=wanted.transposed, origin={"sheet": sheet}, notes=notes)
+    if sheet is not None:
+        raise InputError(f"--sheet goes with a workbook, and {path} is none")
+    if suffix in formats.ARRAY_FILES:
+        return _of_arrays(source, formats.read_arrays(path), wanted)
+    if suffix in formats.FRAME_FILES:
+        frame, notes = formats.FRAME_FILES[suffix](path, wanted)
+        return replace(_of_frame(source, frame, wanted), notes=notes)
+    text = read_text(path, "a table")
+    if suffix == ".mtx" or text[:14].lower() == "%%matrixmarket":
+        matrix = formats.read_market(path, text)
+        return _of_arrays(source, formats.market_entries(matrix) if wanted.entries else {"X": matrix}, wanted)
+    if suffix not in (".csv", ".tsv") and _LIBSVM_LINE.search(text[:100_000]):
+        if wanted.transposed:
+            raise InputError(f"--transpose does not go with {path}: LIBSVM text has a sample in each line")
+        variables, base = formats.read_libsvm(path, text)
+        note = f"The LIBSVM indices were read as {base}-based. Each column is named, and matched, by its index."
+        table = _of_arrays(source, variables, wanted, base)
+        return replace(table, sparse=True, origin={"index_base": base}, notes=[note])
+    frame, notes = text_frame(path, text, wanted)
+    return Table(source, frame, True, transposed=wanted.transposed, notes=notes)
+
+
+def _of_frame(source: str, frame: pd.DataFrame, wanted: Wanted) -> Table:
+    """The index is no column."""
+    if frame.empty:
+        raise InputError(f"{source} holds no rows")
+    if wanted.transposed:
+        named = isinstance(frame.index, pd.RangeIndex) and frame.dtypes.iloc[0].kind == "O"
+        frame = (frame.set_index(frame.columns[0]) if named else frame).T.infer_objects()
+    names = list(map(str, frame.columns))
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"{source} has two {'rows' if wanted.transposed else 'columns'} named {repeated[0]!r}")
+    frame = frame.set_axis(names, axis=1).set_axis(range(1, len(frame) + 1))
+    return Table(source, frame, transposed=wanted.transposed)
+
+
+def _of_arrays(source: str, arrays: formats.Variables, wanted: Wanted, base: int = 1) -> Table:
+    """The arrays that are needed, side by side. Their shapes tell the roles that the settings do not."""
+    if wanted.transposed:
+        if not any(len(values.shape) == 2 for values in arrays.values()):
+            raise InputError(f"--transpose needs a matrix, and {source} holds none; in R, save as.matrix of the frame")
+        arrays = {name: formats.transposed(values) for name, values in arrays.items()}
+    shapes = {name: tuple(values.shape) for name, values in arrays.items()}
+    sizes = (f"{name} ({'×'.join(map(str, shape)) or 1})" for name, shape in shapes.items())
+    holds = f"{source} has {some(sizes, 30) or 'no variables'}"
+    lone = list(map(len, shapes.values())) == [2]
+
+    def columns(name: str) -> list[str]:
+        if len(shapes[name]) != 2:
+            return [name]
+        require_problem(shapes[name][0], shapes[name][1], 1, "data")  # A small sparse file may declare billions.
+        numbers = range(base, base + shapes[name][1])
+        return formats.column_names(arrays[name]) or [str(at) if lone else f"{name}[{at}]" for at in numbers]
+
+    def owner(name: str) -> str:
+        """The variable of this name, or the matrix that has it as a column."""
+        for matrix in () if matches(name, shapes) else (each for each in shapes if len(shapes[each]) == 2):
+            named = formats.column_names(arrays[matrix]) or folded(name).startswith(folded(f"{matrix}["))
+            if lone or (named and matches(name, columns(matrix))):
+                return matrix
+        return _found(name, shapes, holds)
+
+    labels = [owner(name) for option in wanted.labels for name in listed(option, shapes)]
+    aside = {*labels, *(found for name in listed(wanted.ignore, shapes) for found in matches(name, shapes))}
+    of_rank = [[name for name in shapes if len(shapes[name]) == rank and name not in aside] for rank in range(4)]
+    design = list(dict.fromkeys(map(owner, listed(wanted.features, shapes))))
+    response = wanted.response or (None if wanted.predicting else _only_response(of_rank, holds))
+    first = owner(response) if response else (design or of_rank[2] or list(shapes))[0]
+    rows = (*shapes[first], 0)[0]
+    if not (design or wanted.entries):
+        matrices = [name for name in of_rank[2] if name != first]
+        design = [name for name in matrices if rows in shapes[name]] or matrices
+        if len(design) > 1:
+            raise InputError(f"say which is the design with --features; {holds}")
+        design = design or [name for name in shapes if shapes[name] == (rows,) or name == first]
+    used = {name: columns(name) for name in shapes if name in {first, *design, *labels}}
+    repeats = Counter(column for names in used.values() for column in names)
+    frames = []
+    for name, names in used.items():
+        if len(shape := shapes[name]) not in (1, 2) or shape[0] != rows or not math.prod(shape):
+            hint = "; it looks transposed, which --transpose switches" if shape[1:] == (rows,) else ""
+            raise InputError(f"{name} has shape {shape}, but {first} has {rows} rows{hint}")
+        used[name] = [f"{name}.{column}" if repeats[column] > 1 and column != name else column for column in names]
+        frames.append(pd.DataFrame(formats.dense(arrays[name]), range(1, rows + 1), used[name]))
+    if lone:
+        return Table(source, frames[0], transposed=wanted.transposed)
+    variables = {name: used.get(name, []) for name in shapes}
+    return Table(source, pd.concat(frames, axis=1), False, variables, design, response, transposed=wanted.transposed)
+
+
+def _only_response(of_rank: list[list[str]], holds: str) -> str:
+    _, vectors, matrices, split = of_rank
+    if split and not vectors:
+        raise InputError(f"{holds}; arrays that are already split among agents go with --instance")
+    found = matches("y", vectors) or matches("y", matrices) or vectors
+    if len(found) != 1 or not matrices:
+        raise InputError(f"say which is the response with --response; {holds}")
+    return found[0]

@@ -1,7 +1,7 @@
 """Standardization, and the way back from it to the data's own units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,41 +26,55 @@ class Units:
     test_owners: NDArray[np.intp] | None
     """The agent of each test row, where the data says."""
 
-    @classmethod
-    def unchanged(cls, names: Sequence[str], test_owners: NDArray[np.intp] | None) -> "Units":
-        """Those of data that is used as it is."""
-        return cls(names, np.zeros(len(names)), np.ones(len(names)), 0.0, test_owners)
-
     def restored(self, stack: Array) -> tuple[Array, Array]:
         """The intercept and the coefficients, in the data's units, of each row of a (k, d) stack."""
         with np.errstate(over="ignore"):
             return self.level - stack @ (self.centres / self.scales), stack / self.scales + 0.0  # No −0.
 
 
-def steady(values: Array) -> NDArray[np.bool_]:
-    """Which columns are constant, or vary only by rounding, as 0.3 and 0.1 + 0.2 do."""
-    least, most = values.min(axis=0), values.max(axis=0)
-    return np.asarray(most - _ROUNDING * np.abs(most) <= least)
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Each column's mean and standard deviation (ddof 0). Those of sites can be pooled without their rows."""
+
+    rows: int
+    mean: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, X: Array) -> "Moments":
+        """Those of an (n, d) array. Taking off its first row makes a constant column's exact."""
+        moved = X - X[0]
+        moved -= (shift := moved.mean(axis=0))
+        return cls(len(X), X[0] + shift, _root_mean_square(moved))
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Moments"]) -> "Moments":
+        """Those of all the parts' rows together."""
+        rows = sum(part.rows for part in parts)
+        shares, means = np.array([[part.rows / rows] for part in parts]), np.array([part.mean for part in parts])
+        mean = means[0] + (shares * (means - means[0])).sum(axis=0)
+        apart = np.hypot([part.spread for part in parts], means - mean)
+        return cls(rows, mean, _root_mean_square(apart * np.sqrt(shares * len(parts))))
+
+    @property
+    def constant(self) -> NDArray[np.bool_]:
+        """Which columns are, or vary only by rounding, as 0.3 and 0.1 + 0.2 do."""
+        return self.spread <= _ROUNDING / 2 * np.abs(self.mean)
+
+    @property
+    def scales(self) -> Array:
+        """What standardization divides by."""
+        return np.where(self.constant, 1.0, self.spread)
+
+    def standardize(self, X: Array) -> None:
+        """In place. A constant column becomes 0."""
+        X -= self.mean
+        X /= self.scales
+        X[:, self.constant] = 0
 
 
-def standardize(
-    units: Units, train: tuple[Array, Array], test: tuple[Array, Array], constant: NDArray[np.bool_]
-) -> Units:
-    """Both (X, y) in place, with the training rows' means and deviations."""
-    X, y = train
-    # Dividing by a power of two is exact, and keeps the squares of any units in range.
-    powers = np.frexp(np.maximum(X.max(axis=0), -X.min(axis=0)))[1]
-    for part, _ in (train, test):
-        np.ldexp(part, -powers, out=part)
-    centres, scales = X.mean(axis=0), np.where(constant, 1, X.std(axis=0))
-    flat = bool(steady(y))
-    level = float(y[0] if flat else y.mean())
-    for part, response in (train, test):
-        part -= centres
-        part /= scales
-        part[:, constant] = 0
-        response -= level
-    if flat:
-        y[:] = 0
-    scales = np.where(constant, 1, np.ldexp(scales, np.where(constant, 0, powers)))
-    return replace(units, centres=np.ldexp(centres, powers), scales=scales, level=level)
+def _root_mean_square(values: Array) -> Array:
+    """It overwrites them. Dividing by a power of two is exact, and keeps the squares of any units in range."""
+    powers = np.frexp(np.maximum(values.max(axis=0), -values.min(axis=0)))[1].clip(-1000)
+    values *= np.ldexp(1.0, -powers)
+    return np.asarray(np.ldexp(np.sqrt(np.einsum("ij,ij->j", values, values) / len(values)), powers))

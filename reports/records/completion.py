@@ -32,6 +32,9 @@ class CompletionRecord(Model):
     centralized: Factors
     means_train_mse: float
     means_test_mse: Number
+    baseline_train_mse: Number = None
+    baseline_test_mse: Number = None
+    """Those of each column's mean plus the mean of what that leaves in the row. Older results have none."""
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -49,29 +52,36 @@ def completion_summary(found: CompletionRecord | None, status: RunStatus) -> lis
         return []
     sizes = f"{len(found.rows)} × {len(found.columns)} ({quoted(found.row_name)} × {quoted(found.column_name)})"
     lines = [f"The completed matrix is {sizes}, and --out writes it as completed.csv."]
-    run, central, means = found.agents.test_mse, found.centralized.test_mse, found.means_test_mse
+    run, central, (baseline, _, _, means) = found.agents.test_mse, found.centralized.test_mse, _baselines(found)[0]
     if run is None or central is None or means is None:
         lines.append("Hold entries out with --train-rows to see how well it predicts.")
     else:
         lines.append(
-            f"On the held-out entries its mean squared error is {run:.4g}, against {means:.4g} for the column means "
+            f"On the held-out entries its mean squared error is {run:.4g}, against {means:.4g} for the {baseline} "
             f"and {central:.4g} for the centralized solution."
         )
         if run >= means:
-            lines.append("So it predicts no better than the column means.")
+            lines.append(f"So it predicts no better than the {baseline}.")
     if status != "converged":
         lines.append("It is the agents' mean where the run stopped, which had not converged.")
     return [" ".join(lines)]
 
 
+def _baselines(found: CompletionRecord) -> list[tuple[str, None, float, float | None]]:
+    """The rows of the table, with the one to beat first."""
+    rows = [("row and column means", found.baseline_train_mse, found.baseline_test_mse)]
+    rows.append(("column means", found.means_train_mse, found.means_test_mse))
+    return [(name, None, train, test) for name, train, test in rows if train is not None]
+
+
 def completion_tables(found: CompletionRecord | None) -> list[Table]:
-    """The errors of the two completions beside those of the column means."""
+    """The errors of the two completions beside those of the baselines."""
     if not found:
         return []
     fits = {"agents' mean": found.agents, "centralized": found.centralized}
     rows = [(name, len(fit.left), fit.train_mse, fit.test_mse) for name, fit in fits.items()]
     frame = data_frame(
-        [*rows, ("column means", None, found.means_train_mse, found.means_test_mse)],
+        [*rows, *_baselines(found)],
         columns=["completion", "rank", "training error", "held-out error"],
     )
     return [Table("completion", "Mean squared error of an entry, in the file's units", frame)]

@@ -21,6 +21,16 @@ class Centralized(Model):
     nonzeros: int
 
 
+class SiteFeature(Model):
+    """A feature in a site's complete training rows, in the file's units, and the number of rows that lacked it."""
+
+    feature: str
+    site: str
+    mean: float
+    spread: float
+    gaps: int
+
+
 class ProblemRecord(Model):
     """The sizes, and how the problem was built. Any other key of a problem's `origin` is kept too."""
 
@@ -81,6 +91,7 @@ class ProblemRecord(Model):
     """The incomplete rows that were left out, by agent."""
     agent_column: str | None = None
     holders: list[str] | None = None
+    site_features: list[SiteFeature] = []
     standardized: bool = False
     test_rows: int = 0
 
@@ -259,6 +270,15 @@ def network_phrase(problem: ProblemRecord) -> str:
 def some(names: Sequence[str]) -> str:
     """The first few, as in “a”, “b”, “c”, …"""
     return ", ".join([*map(quoted, names[:_NAMES]), *["…"] * (len(names) > _NAMES)])
+
+
+def sites_table(features: Sequence[SiteFeature]) -> list[Table]:
+    """Where the sites' rows differ. Data that names no sites has none."""
+    if not features:
+        return []
+    frame = data_frame([each.model_dump() for each in features])
+    caption = "The mean and standard deviation in a site's complete training rows, and the rows that lacked a value."
+    return [Table("site-features", "Features at each site", frame, False, caption, ("feature", "site"))]
 
 
 def agents_table(problem: ProblemRecord) -> Table:

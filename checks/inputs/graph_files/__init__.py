@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from checks.inputs.array_files import ARRAY_FILES
 from checks.inputs.cells import WORKBOOKS, sheet_rows
 from checks.inputs.files import read_text, unpacked
+from checks.inputs.formats import ARRAY_FILES
 from checks.inputs.graph_files import formats, matrices, neighbours
 from checks.inputs.graph_files.edge_lists import edge_list
 from checks.inputs.graph_files.graph import GraphFile
 from checks.inputs.graph_files.layout import Layout, sheet_layout, text_layout
-from checks.inputs.graph_files.names import in_order, node_name
+from checks.inputs.graph_files.names import node_name
 from solvers import InputError
 
-__all__ = ["GraphFile", "in_order", "node_name", "read_graph"]
+__all__ = ["GraphFile", "node_name", "read_graph"]
 
 _BY_SUFFIX = {
     ".gml": formats.gml,

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from checks.inputs.files import some
+from checks.inputs.files import in_order, some
 from checks.inputs.footprint import require_network
-from checks.inputs.graph_files.names import composed, gaps, in_order, require_one_spelling
+from checks.inputs.graph_files.names import composed, gaps, require_one_spelling
 from solvers import InputError
 from solvers.problem import Array
 from solvers.problem.graphs import Adjacency

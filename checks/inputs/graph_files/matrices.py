@@ -1,17 +1,15 @@
 """A square matrix: the user's own W, or an adjacency matrix."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
-from checks.inputs.array_files import column_names, read_arrays
 from checks.inputs.cells import Row, is_number, to_number, to_numbers
-from checks.inputs.files import folded, reading, require_room, some
+from checks.inputs.files import folded, some
 from checks.inputs.footprint import require_network
+from checks.inputs.formats import column_names, dense, read_arrays, read_market
 from checks.inputs.graph_files.graph import GraphFile, require_distinct
 from checks.inputs.graph_files.layout import named_ends
 from checks.inputs.graph_files.names import node_name
@@ -33,16 +31,9 @@ def stored_matrix(path: Path, directed: bool) -> GraphFile:
 
 def matrix_market(path: Path, text: str, directed: bool) -> GraphFile:
     """A Matrix Market file, sparse or dense."""
-    import scipy.io
-
-    content = "".join(" ".join(line.split()) + "\n" for line in text.split("\n") if line.strip()).encode()
-    with reading(path, "Matrix Market"):
-        rows, columns, entries, *_ = scipy.io.mminfo(io.BytesIO(content))
-        if rows != columns or not rows:
-            raise InputError(f"{path}: W must be square, but it has {rows} rows and {columns} columns")
-        require_network(rows)
-        require_room(path, 48 * entries)
-        stored = scipy.io.mmread(io.BytesIO(content))
+    stored = read_market(path, text)
+    if stored.shape[0] != stored.shape[1]:
+        raise InputError(f"{path}: W must be square, but it has {stored.shape[0]} rows and {stored.shape[1]} columns")
     return _matrix(path, stored, None, directed)
 
 
@@ -98,7 +89,7 @@ def _without_labels(top: list[str], rows: list[Row], labelled: bool) -> tuple[li
 
 def _matrix(path: Path, stored: Any, ids: Sequence[str] | None, directed: bool) -> GraphFile:
     require_network(stored.shape[0])
-    matrix = finite_array("W", stored.toarray() if scipy.sparse.issparse(stored) else stored)
+    matrix = finite_array("W", dense(stored))
     names = list(map(node_name, ids)) if ids else None
     require_distinct(path, names or ())
     if np.isin(matrix, (0, 1)).all() and not matrix.diagonal().any():

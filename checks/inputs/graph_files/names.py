@@ -27,11 +27,6 @@ def node_name(text: str) -> str:
     return str(int(value)) if (value := to_number(text)).is_integer() and re.search(r"\.|[eE]\+", text) else text
 
 
-def in_order(names: Iterable[str]) -> list[str]:
-    """The distinct names, with digits compared as numbers (n2 before n10), so that the order of lines is immaterial."""
-    return sorted(set(names), key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(30), name), name))
-
-
 def require_one_spelling(path: Path, nodes: list[str]) -> None:
     """Where a file does not declare its nodes, a slip makes a new node, and so another network."""
     spellings: dict[str, str] = {}

@@ -14,7 +14,7 @@ import scipy.sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from checks import load_problem
-from checks.inputs.array_files import read_libsvm
+from checks.inputs.formats import read_libsvm
 from solvers import InputError
 
 X = np.array([[1, 0, 2.5], [0, -3, 0], [4, 1, 0], [0, 0, 7]])

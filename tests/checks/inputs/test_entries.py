@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import checks
-from checks.inputs.array_files import read_arrays
+from checks.inputs.formats import read_arrays
 from solvers import InputError
 
 ROLES = {"entries": "user,item", "response": "rating"}
@@ -91,7 +91,10 @@ def test_the_report_has_the_matrix_and_its_errors(ratings, tmp_path, run):
     train, test, found = frame[:80], frame[80:], result.completion
     means = train.groupby("item").rating.mean()
     assert found["means_test_mse"] == pytest.approx(np.mean((test.rating - test.item.map(means)) ** 2))
-    assert f"{found['means_test_mse']:.4g} for the column means" in " ".join(shown.stdout.split())
+    by_user = (train.rating - train.item.map(means)).groupby(train.user).mean()
+    baseline = np.mean((test.rating - test.item.map(means) - test.user.map(by_user)) ** 2)
+    assert found["baseline_test_mse"] == pytest.approx(baseline)
+    assert f"{baseline:.4g} for the row and column means" in " ".join(shown.stdout.split())
 
     with (tmp_path / "out" / "completed.csv").open(encoding="utf-8-sig") as written:
         header, *lines = csv.reader(written)
@@ -158,9 +161,9 @@ def test_a_missing_value_is_refused_or_left_out(ratings):
     ("change", "cause"),
     [
         ({"entries": "user"}, "takes two columns"),
-        ({"entries": "user,rating"}, "three different columns"),
+        ({"entries": "user,rating"}, "beside the response"),
         ({"entries": "user,film"}, "no column or variable 'film'"),
-        ({"response": None}, "needs --response"),
+        ({"response": None}, "with --response"),
         ({"features": "user"}, "does not go with --entries"),
         ({"regularizer": "l1"}, "does not go with --entries"),
         ({"train_rows": 109}, "only 108 rows"),

@@ -70,11 +70,11 @@ def test_a_response_may_be_a_matrixs_column(response):
 @pytest.mark.parametrize(
     ("name", "settings", "cause"),
     [
-        ("responses.rds", {"response": "three"}, "three has u, v, w; give one as --response"),
+        ("responses.rds", {"response": "three"}, "three has u, v, w"),
         ("raw.RData", {}, "holds raw bytes"),
         ("twice.rds", {}, "two columns named 'a'"),
         ("classes.rds", {"features": "score"}, "row 2, column 'score' is missing.*--drop-incomplete"),
-        ("classes.rds", {"features": "arm", "categorical": "arm"}, "row 2, column 'arm' names no level"),
+        ("classes.rds", {"features": "arm", "categorical": "arm"}, "row 2, column 'arm' is missing"),
         ("classes.rds", {"transpose": True}, "needs a matrix"),
     ],
 )

@@ -48,7 +48,7 @@ def test_a_small_file_that_is_huge_when_dense_is_refused_before_it_is(tmp_path):
     scipy.io.savemat(tmp_path / "tall.mat", {"X": scipy.sparse.eye_array(10**6, 10**5).tocsc()})
     for name in ("wide.svm", "tall.mat"):
         with pytest.raises(InputError, match=r"dense problem .* TB of memory"):
-            load_problem(data=tmp_path / name)
+            load_problem(data=tmp_path / name, response="y" if "svm" in name else 1)
 
 
 def test_files_are_sized_before_they_are_unpacked(tmp_path, monkeypatch):

@@ -80,15 +80,19 @@ def test_a_column_to_ignore_need_not_be_everywhere(sites):
 @pytest.mark.parametrize(
     ("files", "settings", "cause"),
     [
-        ({"Lund": WITH_MORE}, {}, r"site Bern \(.*Bern.csv\) lacks the column 'bmi', which Lund has.*--ignore"),
+        (
+            {"Lund": WITH_MORE},
+            {},
+            r"site Bern \(.*Bern.csv\) lacks the column 'bmi', which the site Lund .* has.*--ignore",
+        ),
         ({"Lund": LUND.replace("age", "years")}, {}, "site Lund .* lacks the column 'age'"),
         ({"Lund": LUND.replace("Y;", "z;")}, {}, "no column or variable 'y'; .*Lund.csv has"),
         ({}, {"ignore": "bmi"}, "no column or variable 'bmi'"),
         ({}, {"categorical": None}, "Bern.csv, row 2, column 'arm' holds 'old'.*--categorical"),
         ({}, {"categorical": "arm,y"}, "response y cannot be categorical"),
         ({"Lund": LUND.replace("38", "NA")}, {}, "Lund.csv, row 3, column 'age' .*--drop-incomplete"),
-        ({"Lund": LUND.replace("true", "")}, {}, "Lund.csv, row 2, column 'Smoker' is empty.*--drop-incomplete"),
-        ({"Lund": LUND.replace("none", "")}, {}, "Lund.csv, row 2, column 'arm' names no level.*--drop-incomplete"),
+        ({"Lund": LUND.replace("true", "")}, {}, "Lund.csv, row 2, column 'Smoker' is missing.*--drop-incomplete"),
+        ({"Lund": LUND.replace("none", "")}, {}, "Lund.csv, row 2, column 'arm' is missing.*--drop-incomplete"),
         ({"Lund": LUND.replace("38", "3x")}, {"drop_incomplete": True}, "row 3, column 'age' holds '3x'"),
         ({"Lund": LUND.replace("38", "").replace("52", "")}, {"drop_incomplete": True}, "no complete row: 'age'"),
         ({"bern.tsv": BERN}, {}, "both name the site bern"),
@@ -128,7 +132,7 @@ def test_each_files_first_rows_train_whether_or_not_they_are_complete(sites):
 @pytest.mark.parametrize(
     ("cells", "levels"),
     [
-        (["10", "9", "9.0", "2"], ["2", "9", "10"]),
+        (["10", "9", "9.0", "2.0"], ["2", "9", "9.0", "10"]),
         (["b", "Aa", "aa", "None"], ["Aa", "None", "aa", "b"]),
         (["TRUE", "False", "true", "False"], ["False", "TRUE"]),
         (["é", unicodedata.normalize("NFD", "é"), "a", "a"], ["a", "é"]),
@@ -140,8 +144,8 @@ def test_levels(cells, levels):
 
 
 def test_levels_that_look_alike_are_pointed_out(sites):
-    notes = load_problem(data=sites(Lund=LUND.replace("old", "Old").replace("none", "new.")), **AS_READ).notes
-    assert re.search("alike.*'Old', 'new', 'new.', 'old'", " ".join(notes))
+    notes = load_problem(data=sites(Lund=LUND.replace("none", "Old")), **AS_READ).notes
+    assert re.search("alike.*'Old' and 'old'", " ".join(notes))
 
 
 def test_dataframes_give_what_their_files_give():
@@ -175,7 +179,7 @@ def test_a_transposed_table(tmp_path, top):
     [
         ("gene,s1,s2,s3\n" + GENES, False, "add --transpose"),
         (",s1,s2,s3\n" + GENES, False, "add --transpose"),
-        (GENES.replace("-1.5", ""), True, "column 3, row 'g2' is empty"),
+        (GENES.replace("-1.5", ""), True, "column 3, row 'g2' is missing"),
         (GENES.replace("-1.5,", ""), True, "row 2 .* has 3 cells"),
         (GENES.replace("45,", ""), True, "row 1 .* has 3 cells"),
         (GENES.replace("g2", ""), True, "row 2 holds values but has no name"),

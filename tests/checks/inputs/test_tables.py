@@ -119,7 +119,7 @@ def test_what_is_passed_over_is_noted(load, content, settings, note):
     [
         (each("{},f").replace(",f", ",sex", 1), "row 2, column 'sex' holds 'f'.*--ignore"),
         (each("{},2020_01").replace("2020_01", "batch", 1), "column 'batch' holds '2020_01'"),
-        ("Title\n\n" + CLEAN.replace("-1.5", ""), "row 5, column 'dose' is empty"),
+        ("Title\n\n" + CLEAN.replace("-1.5", ""), "row 5, column 'dose' is missing"),
         *((CLEAN.replace("0.5", bad), "row 2, column 'dose'") for bad in ("", "NaN", "inf", "n/a", "(0.5)", "5%")),
         (CLEAN.replace(",-1.5", ""), "row 3 .* ends before column 'y'"),
         (CLEAN.replace(",0.5,1.25", ""), "row 2 .* ends before column 'dose'"),
@@ -134,7 +134,7 @@ def test_what_is_passed_over_is_noted(load, content, settings, note):
         (SAME["decimal commas"].replace("45", "1.045"), "row 3, column 'age' holds '1.045'; .* one decimal mark"),
         ("a;y\n1,234;1\n5,678;2\n", "row 2, column 'a' holds '1,234', .* decimals or thousands"),
         (CLEAN.replace("age", "y"), r"no column .* y \(column 1\)"),
-        (CLEAN.replace(",y", ",z"), r"no column or variable 'y'.* age \(4\), dose \(4\), z \(4\)"),
+        (CLEAN.replace(",y", ",z"), r"no column or variable 'y'.* age, dose, z"),
         (CLEAN.replace("age", "âge").encode("cp1252"), "not UTF-8 text; save it again as UTF-8"),
         ("", "is empty"),
         (HEADER, "no rows of data"),
@@ -147,7 +147,7 @@ def test_a_fault_is_named_with_its_place(load, content, cause):
 
 
 def test_a_bad_first_row_is_not_taken_for_a_header(load):
-    with pytest.raises(InputError, match="row 1, column '2' holds 'NA'"):
+    with pytest.raises(InputError, match="row 1, column '2' is missing"):
         load(lines("1,NA,3", *BODY), response=3)
 
 
@@ -202,9 +202,12 @@ def test_every_row_is_used_when_the_agents_do_not_divide_them(load):
     assert [y.tolist() for _, y in load(CLEAN, agents=3).shards] == [Y[:2], Y[2:3], Y[3:]]
 
 
-def test_a_named_index_is_pointed_out(load):
-    problem = load(lines("no,ID,a,y", *(f"{1000 + row},{row**3},{row**2},{row % 2}" for row in range(1, 7))))
-    assert [note.split()[2] for note in problem.notes if "looks like an index" in note] == ["no", "ID"]
+def test_a_named_index_is_refused_unless_an_option_settles_it(load):
+    content = lines("no,ID,a,y", *(f"{1000 + row},{row**3},{row**2},{row % 2}" for row in range(1, 7)))
+    for ignored, name in (("ID", "no"), ("no", "ID")):
+        with pytest.raises(InputError, match=f"'{name}' looks like an index.*--ignore.*--features"):
+            load(content, ignore=ignored)
+    assert (load(content, ignore="no,id").dim, load(content, features="no,id,a").dim) == (1, 3)
 
 
 @pytest.mark.parametrize("options", [["--ignore", "a", "--ignore", "b"], ["--features", "c", "--features", "d,e"]])
@@ -227,7 +230,7 @@ def held_by(*sites):
     ("sites", "graph", "shards"),
     [
         (["s10", "s2", "s10", "s2"], None, [[2, 4.5], [1.25, -0.75]]),
-        (["1", "0", "1.0", "1"], None, [[2], [1.25, -0.75, 4.5]]),
+        (["1.0", "0", "1.0", "1.0"], None, [[2], [1.25, -0.75, 4.5]]),
         (
             ["2", "1", "2", "2"],
             "graph [ node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 ] ]",
@@ -250,7 +253,7 @@ def test_a_column_deals_the_rows(load, tmp_path, sites, graph, shards):
 @pytest.mark.parametrize(
     ("sites", "settings", "cause"),
     [
-        (["a", "", "b", "a"], {}, "row 3, column 'site' names no agent"),
+        (["a", "", "b", "a"], {}, "row 3, column 'site' is missing"),
         ("abca", {}, "agents is 2, but the column 'site' names 3"),
         ("aaab", {"train_rows": 3}, "agent b holds none"),
         ("aacc", {"graph": "net.txt"}, r"2 values \(a, c\), and the graph has 2 nodes \(a, b\)"),
