@@ -14,6 +14,7 @@ class VerifySettings(CommandSettings, ProblemSettings):
 
     result: Path | None = Field(None, description="A stored JSON file, or the folder of a report.")
     repeat: bool = Field(True, description="Make the result again, and compare every field.")
+    rigorous: bool = Field(False, description="Prove the certificates of the limit bound and of τ in ball arithmetic.")
 
 
 _HELP = """Do the certificates of a stored result hold on its data, and does it come out the same again?

@@ -23,6 +23,7 @@ class ClaimRecord(Model):
     stored: int | float | str | None
     recomputed: int | float | str | None
     holds: bool
+    arithmetic: Literal["exact", "ball", "float"] = "float"
 
 
 class VerifyRecord(Stored):
@@ -35,6 +36,7 @@ class VerifyRecord(Stored):
     claims: list[ClaimRecord]
     repeated: bool = False
     """Whether the result was made again."""
+    rigorous: bool = False
     unconfirmed: list[ClaimRecord] = []
     """The fields that then differ, and that `excuse` may explain. Each is named by its path."""
     excuse: str | None = None
@@ -61,6 +63,10 @@ def view(record: VerifyRecord) -> Document:
             "checked as they stand. The fields that differ are not confirmed by this comparison."
         )
         tables.append(_table("unconfirmed", "Not confirmed", unconfirmed))
+    if record.rigorous:
+        proved = sum(claim.holds and claim.arithmetic != "float" for claim in claims)
+        floats = sum(claim.arithmetic == "float" for claim in claims)
+        summary.append(f"Proved in ball or exact arithmetic: {proved} claims. Checked in floating point: {floats}.")
     if not (record.repeated or failing):
         summary.append("The run was not repeated: its errors are taken as stored, and no other field is compared.")
     problem = record.problem
@@ -70,5 +76,7 @@ def view(record: VerifyRecord) -> Document:
 
 
 def _table(name: str, title: str, claims: list[ClaimRecord]) -> Table:
-    frame = data_frame(map(dict, claims), columns=["claim", "stored", "recomputed", "holds"], dtype=object)
+    frame = data_frame(
+        map(dict, claims), columns=["claim", "stored", "recomputed", "holds", "arithmetic"], dtype=object
+    )
     return Table(name, title, frame, on_terminal=len(claims) <= _SHOWN)

@@ -6,15 +6,15 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import scipy.linalg
 
 from bounds import Prediction
+from checks.core.certificates.arithmetic import FLOATS, Arithmetic
 from checks.core.verdict import decide, escape_from
 from reports.records.problem import ConstantRecord
 from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, RunRecord
 from solvers import Method, Problem
-from solvers.problem import EPSILON, Array
+from solvers.problem import Array
 
 T = TypeVar("T")
 
@@ -31,6 +31,8 @@ class Claim(NamedTuple):
     stored: Any
     recomputed: Any
     holds: bool
+    arithmetic: str = "float"
+    """`exact`, `ball` or `float`: that in which it was checked."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Row:
     method: Method
     run: RunRecord
     constants: Mapping[str, ConstantRecord]
+    arithmetic: Arithmetic = FLOATS
 
 
 def same(claim: str, stored: Any, again: Any) -> Claim:
@@ -55,9 +58,9 @@ def close(stored: Any, again: Any, relative: float, absolute: float = 0.0) -> bo
     return left.shape == right.shape and np.allclose(left, right, relative, absolute, equal_nan=True)
 
 
-def summarized(title: str, claims: Iterable[Claim]) -> list[Claim]:
+def summarized(title: str, claims: Iterable[Claim], arithmetic: str = "float") -> list[Claim]:
     """The claims that fail, or else one line for all."""
-    return [claim for claim in claims if not claim.holds] or [Claim(title, True, True, True)]
+    return [claim for claim in claims if not claim.holds] or [Claim(title, True, True, True, arithmetic)]
 
 
 def needed(value: T | None, name: str) -> T:
@@ -120,15 +123,3 @@ def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9
         if ABSENT not in (each.stored, each.recomputed)
     ]
     return summarized(f"{found.name}: its premises, rate, floor, envelope and verdict follow", failing)
-
-
-def definite(matrix: Array) -> bool:
-    """Whether a symmetric matrix is positive definite, by a Cholesky factorization with room for its rounding.
-
-    LAPACK reports success for a factor that is full of NaN.
-    """
-    if not np.isfinite(matrix).all():
-        return False
-    lowered = matrix - np.diag((len(matrix) + 2) * len(matrix) * EPSILON / 2 * np.abs(matrix.diagonal()))
-    factor, failed = scipy.linalg.lapack.dpotrf(lowered, overwrite_a=True)
-    return bool(not failed and np.isfinite(factor).all())

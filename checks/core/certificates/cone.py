@@ -12,7 +12,8 @@ import scipy.linalg
 from bounds import Bound, Prediction, Premise
 from bounds.formula import FEASIBLE_START, ON_BOUNDARY
 from bounds.prediction import Status, judge
-from checks.core.certificates.claim import Claim, Row, definite, follows, needed
+from checks.core.certificates.arithmetic import FLOATS
+from checks.core.certificates.claim import Claim, Row, follows, needed
 from checks.core.certificates.constants import geometry
 from reports.records.theorem import ConeCertificate, ConePath, ConeWitness
 from solvers.methods import Scheme
@@ -81,7 +82,7 @@ def _along(linear: "_Linear", path: ConePath, iterations: int) -> Iterator[Claim
         least = np.min([math.inf, *(prove(*factors) for prove in provers)]) + 4 * EPSILON
         if "matrix" in path.methods and not least <= claimed:
             M = linear.matrix(*factors)  # A factorization is much faster than the norm.
-            least = claimed if definite(claimed**2 * np.eye(len(M)) - M @ M.T) else _norm(M) + 4 * EPSILON
+            least = claimed if FLOATS.definite(claimed**2 * np.eye(len(M)) - M @ M.T) else _norm(M) + 4 * EPSILON
         return least, linear.beta(factors[2])
 
     steps, mixing = problem.network.steps(), (scheme.before, scheme.beside, scheme.after)

@@ -12,6 +12,7 @@ from bounds import Constant, Theorem
 from bounds.prediction import Constants, exact
 from bounds.statement import unproved
 from bounds.theorem import as_used
+from checks.core.certificates.arithmetic import Arithmetic
 from checks.core.certificates.claim import TOLERANCE, Claim, close, same, summarized
 from checks.core.certificates.tau import verify_tau
 from reports.records.problem import ConstantRecord
@@ -22,10 +23,10 @@ _DENSE_DIM = 300
 
 
 def verify_constants(
-    problem: Problem, leading: Theorem, stored: Mapping[str, ConstantRecord], step: float
+    problem: Problem, leading: Theorem, stored: Mapping[str, ConstantRecord], step: float, arithmetic: Arithmetic
 ) -> Iterator[Claim]:
     """γ and τ by their evidence, and the rest by measuring them again. They are stored as `leading` uses them."""
-    yield from verify_tau(problem, stored)
+    yield from verify_tau(problem, stored, arithmetic)
     constants = read_constants(stored)
     gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
     # Without noise these are pure rounding, so they are compared on the scale of the problem.

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice, pairwise
 
 import numpy as np
 
-from bounds import Bound
-from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, needed, same, summarized
-from checks.core.certificates.inertia import Linear
-from checks.core.verdict import escape_from, verdict_on
+from bounds import Bound, Prediction, Premise
+from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows, needed, summarized
+from checks.core.certificates.stages import Linear
 from reports.records.theorem import Closing, LimitRecord
-from solvers.problem import EPSILON, Array, BoxedNuclearBall, Problem
+from solvers.problem import Array, Problem
 
 _CLOSING_MARGIN = 100
 _ACCURACY = 1e-6
@@ -21,55 +19,61 @@ _CAP = 1e3
 
 def verify_limit(limit: LimitRecord | None, bound: Bound, row: Row) -> Iterator[Claim]:
     """The fixed point, the premise on M, every stage, and then all that follows from them."""
-    stored, problem, closing = row.stored, row.problem, row.stored.closing
+    stored, problem, closing, arithmetic = row.stored, row.problem, row.stored.closing, row.arithmetic
     if closing is None:
         stated = [stored.rate, stored.floor, *stored.envelope, *(stored.iterations or {}).values()]
-        silent = stored.verdict == "not-applicable" and not (limit and limit.reached)
+        silent = stored.verdict in ("not-applicable", "skipped") and not (limit and limit.reached)
         silent &= all(each is None for each in stated) and any(each.status != "certified" for each in stored.premises)
         yield Claim("limit: without a closing stage it promises nothing", stored.verdict, "not-applicable", silent)
         return
-    terms = {name: needed(value, name) for name, value in stored.terms.items()}
-    linear = Linear.of(problem, needed(row.method.scheme, "scheme"), row.run.step)
+    linear = Linear(problem, needed(row.method.scheme, "scheme"), row.run.step, arithmetic)
     theta = np.zeros(problem.theta0.shape)
     theta.flat[closing.index] = closing.entries
-    if problem.ball.entrywise:
-        normal, left = _normal(problem, linear, theta, np.array(closing.levels))
-        grows = partial(linear.grows, normal=normal, closing=closing)
-    else:
-        left, grows = (
-            _curved_residual(problem, linear, theta),
-            partial(linear.grows_curved, theta=theta, closing=closing),
-        )
-    residual, mu, size = terms["residual"], terms["mu_minus"], float(np.linalg.norm(theta))
-    yield Claim("limit: the point is fixed, to this residual", residual, left, left + EPSILON * size <= residual)
-    descends = 0 <= mu < 1 and linear.is_above(-mu)
-    yield Claim("limit: no eigenvalue of M is below minus this", mu, "holds" if descends else "fails", descends)
-    if not descends:
-        return
-    keep, last = (1 - mu) / (1 + mu), closing.stages[-1]
-    shares = 0 <= closing.split <= 1 and 0 <= closing.apart <= 1 and 0 < closing.cap <= _CAP
-    stages = []
-    for place, stage in enumerate(closing.stages, 1):
-        fast = 0 < stage.q < 1 and math.sqrt((1 - stage.q) / stage.weight) >= _CLOSING_MARGIN * residual * (1 - 1e-9)
-        holds = shares and fast and stage.weight * 1e300 > closing.cap and grows(keep, stage=stage)
-        stages.append(Claim(f"limit: stage {place} has this q", stage.q, "holds" if holds else "fails", holds))
-    yield from summarized("limit: every stage holds, by the inertia of its matrix", stages)
-    if not all(claim.holds for claim in stages):
-        return
+    point = linear.point(theta, np.array(closing.levels))
+    residual, mu = (needed(stored.terms[name], name) for name in ("residual", "mu_minus"))
 
-    away = problem.theta0 - theta
-    distance = float(np.linalg.norm(away))
-    height = math.sqrt(max(distance**2 - keep * float(np.vdot(away, linear.times_a(away))), 0.0))
-    floor, reach = float(np.sum((theta - problem.theta_star) ** 2)) / problem.agents, residual / (1 - last.q)
-    descent = Recursion(closing, max(height, reach), residual, mu, 0.0 if problem.ball.entrywise else 0.5)
-    claimed, limit = needed(stored.floor, "floor"), needed(limit, "limit")
+    def claim(text: str, value: float, holds: bool) -> Claim:
+        return Claim(f"limit: {text}", value, "holds" if holds else "fails", holds, arithmetic.name)
+
+    fixed = claim("the point is fixed, to this residual", residual, point.residual <= residual)
+    claims = [fixed._replace(recomputed=point.residual)]
+    claims.append(claim("no eigenvalue of M is below minus this", mu, 0 <= mu < 1 and linear.descends(mu)))
+    if all(each.holds for each in claims):
+        shares = 0 <= closing.split <= 1 and 0 <= closing.apart <= 1 and 0 < closing.cap <= _CAP
+        stages = []
+        for place, stage in enumerate(closing.stages, 1):
+            # A speed that is out of range is no use, and would overflow below.
+            speed = math.sqrt((1 - stage.q) / stage.weight) if 0 < stage.q < 1 else math.nan
+            usable = shares and _CLOSING_MARGIN * residual * (1 - 1e-9) <= speed and 1e-200 < stage.weight < 1e200
+            stages.append(
+                claim(f"stage {place} has this q", stage.q, usable and linear.holds(stage, mu, point, closing))
+            )
+        claims += summarized("limit: every stage holds", stages, arithmetic.name)
+    yield from claims
+    if all(each.holds for each in claims):
+        away = arithmetic.exact(problem.theta0) - theta
+        curvature = float(arithmetic.lower(np.sum(away * linear.times(away))))
+        # Under a penalty the point may well be 0.
+        size = max(float(np.linalg.norm(theta)), arithmetic.length(point.normal) if problem.penalty else 0.0)
+        yield from _conclusions(needed(limit, "limit"), bound, row, theta, size, curvature)
+
+
+def _conclusions(
+    limit: LimitRecord, bound: Bound, row: Row, theta: Array, size: float, curvature: float
+) -> Iterator[Claim]:
+    """`size` is the scale of the point, and `curvature` is ‖e‖²_A at the start."""
+    stored, problem, closing = row.stored, row.problem, needed(row.stored.closing, "closing")
+    q = closing.stages[-1].q
+    terms = {name: needed(value, name) for name, value in stored.terms.items()}
+    residual, mu, claimed = terms["residual"], terms["mu_minus"], needed(stored.floor, "floor")
+    distance, reach = float(np.linalg.norm(problem.theta0 - theta)), residual / (1 - q)
+    height = math.sqrt(np.maximum(distance**2 - (1 - mu) / (1 + mu) * curvature, 0.0))
+    descent = Recursion(closing, max(height, reach), residual, mu, 0.0 if problem.norm_name == "l1" else 0.5)
+    floor = float(np.sum((theta - problem.theta_star) ** 2)) / problem.agents
     yield Claim("limit: the floor is the point's error", claimed, floor, _near(claimed, floor, problem))
     beyond = np.append(distance, descent.distances(len(row.run.error) - 1)) / math.sqrt(problem.agents)
     envelope, least = np.array(stored.envelope, dtype=float), (math.sqrt(claimed) + beyond) ** 2
     facts = {
-        "the rate is the last stage's q²": close(stored.rate, last.q**2, 1e-12),
-        "the premises are certified": [each.status for each in stored.premises] == ["certified"] * 2,
-        "the start is this far away": close(terms["start_distance"], distance, 1e-9),
         "the start has this height": 0 <= terms["start_height"] - height <= 1e-3 * distance + 2 * residual,
         "the run ends near the point": reach <= terms["reach"] * (1 + 1e-9) and reach <= _ACCURACY * size * (1 + 1e-9),
         "the envelope is no lower than the stages allow": envelope.shape == least.shape
@@ -79,34 +83,18 @@ def verify_limit(limit: LimitRecord | None, bound: Bound, row: Row) -> Iterator[
     }
     for share, count in (stored.iterations or {}).items():
         facts[f"the share {share} is reached in time"] = count is None or descent.within(float(share) * distance, count)
-    yield from summarized(
-        "limit: the rate, the envelope and the iterations follow",
-        [Claim(f"limit: {fact}", True, holds, holds) for fact, holds in facts.items()],
-    )
-    escape = escape_from(envelope, last.q**2, np.array(row.run.error), problem, row.run.step)
-    verdict = verdict_on("certified", escape is None and limit.left_at is None)
-    yield same("limit: the verdict follows, on the stored errors", stored.verdict, verdict)
+    claims = [Claim(f"limit: {fact}", True, holds, holds) for fact, holds in facts.items()]
+    yield from summarized("limit: the envelope and the iterations follow from the stages", claims)
+    if envelope.shape == least.shape:
+        premises = (Premise("descent", "", "certified", mu, 1.0), Premise("closing", "", "certified", q, 1.0))
+        found = Prediction(bound.name, bound.title, premises, q * q, claimed, {"start_distance": distance})
+        left = {} if limit.left_at is None else {"verdict": "violated", "first_escape": stored.first_escape}
+        yield from follows(row, found, envelope, 1e-9, **left)
 
 
 def _near(stored: float, again: float, problem: Problem) -> bool:
     """θ̂ differs a little between machines, and with it every squared distance that is measured from it."""
     return stored >= 0 and close(math.sqrt(stored), math.sqrt(again), 1e-9, 1e-3 * TOLERANCE * problem.ball.radius)
-
-
-def _normal(problem: Problem, linear: Linear, theta: Array, levels: Array) -> tuple[Array, float]:
-    """The normal vector with these largest entries that is nearest to the move, and the residual that it leaves."""
-    move, radius = linear.displacement(theta), problem.ball.radius
-    normal = np.where(theta == 0, np.clip(move.T, -levels, levels).T, (np.sign(theta).T * levels).T)
-    excess = np.array([math.fsum([*row[row > 0], -radius]) for row in np.abs(theta)])
-    moved = np.linalg.norm(np.where((levels > 0) | (excess > 0), excess, 0))
-    return normal, float(np.linalg.norm(move - normal) + 3 * moved) if levels.min() >= 0 else math.inf
-
-
-def _curved_residual(problem: Problem, linear: Linear, theta: Array) -> float:
-    """The projection of Θ + move is exactly fixed for a b that is moved by no more than Θ is. No box may bind there."""
-    projected = problem.ball.project_rows(theta + linear.displacement(theta))
-    binds = isinstance(problem.ball, BoxedNuclearBall) and np.abs(projected).max() >= problem.ball.box * (1 - 1e-12)
-    return math.inf if binds else 2 * float(np.linalg.norm(projected - theta))
 
 
 class Recursion:

@@ -11,6 +11,7 @@ from bounds.cone import Cone
 from bounds.limit import Limit
 from bounds.prediction import exact, lasting, objection
 from bounds.statement import horizon, unproved, with_thresholds
+from checks.core.certificates.arithmetic import Arithmetic
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows, same, summarized
 from checks.core.certificates.cone import verify_cone
 from checks.core.certificates.constants import geometry, read_constants, verify_constants
@@ -28,23 +29,23 @@ def _verifiers(record: TheoremRecord) -> dict[type, Callable[[Any, Row], Iterato
     return {Theorem: _verify_theorem, Cone: verify_cone, Limit: limit, object: _ask_again}
 
 
-def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog) -> Iterator[Claim]:
+def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog, arithmetic: Arithmetic) -> Iterator[Claim]:
     """Every claim of a result: on its constants, on each of its bounds, and on its runs and its headline."""
     first, headline = catalog.bound(record.theorem), record.bounds[record.theorem]
     own = catalog.method(first.method if isinstance(first, Theorem) and not headline.refused else record.run.method)
     forms = leading_forms(first, own)
     problem = _as_run(problem, record.run, catalog)
     if record.constants:
-        yield from verify_constants(problem, forms[0], record.constants, record.run.step)
+        yield from verify_constants(problem, forms[0], record.constants, record.run.step, arithmetic)
     start = squared_rows(problem.theta0 - problem.theta_star)
     whole = [same("the verdict follows from that of its bound", record.verdict, headline.verdict)]
     for name, stored in record.bounds.items():
         bound = catalog.bound(name)
         method = catalog.method(bound.method) if isinstance(bound, Theorem) and bound not in forms else own
         run = stored.run or record.run
-        row = Row(stored, _as_run(problem, run, catalog), method, run, stored.constants or record.constants)
+        row = Row(stored, _as_run(problem, run, catalog), method, run, stored.constants or record.constants, arithmetic)
         if stored.constants and isinstance(bound, Theorem):
-            for claim in verify_constants(row.problem, forms_of(bound)[0], stored.constants, row.run.step):
+            for claim in verify_constants(row.problem, forms_of(bound)[0], stored.constants, row.run.step, arithmetic):
                 yield claim._replace(claim=f"{name}: {claim.claim}")
         yield from _verify_row(bound, row, record)
         if not stored.refused:

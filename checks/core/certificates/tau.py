@@ -4,30 +4,38 @@ import base64
 import lzma
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
+from checks.core.certificates.arithmetic import FLOATS, Arithmetic, Numbers
 from checks.core.certificates.claim import Claim, needed
 from reports.records.problem import ConstantRecord, TauCertificate, TauWitness
 from solvers.problem import EPSILON, Array, Problem
 
 _GAMMAS = {"tau_g": {"lower": "gamma_g1", "upper": "gamma_g2"}, "tau_l": {"lower": "gamma_l", "upper": "gamma_l"}}
 _SIGNS = {"lower": -1, "upper": 1}
+_MOST_BALLS = 500
+"""The largest d at which a form without a certificate is tried in balls."""
+
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 1, "lc": 2, "lp": 2}]
 """Tells the compressor that the data comes in units of four bytes."""
 
 
-def verify_tau(problem: Problem, constants: Mapping[str, ConstantRecord]) -> Iterator[Claim]:
+def verify_tau(
+    problem: Problem, constants: Mapping[str, ConstantRecord], arithmetic: Arithmetic = FLOATS
+) -> Iterator[Claim]:
     """Both ends of both brackets. The forms come from the stored γ, so a missing certificate is noticed."""
-    sigma = problem.covariance
+    sigma, arithmetic = problem.covariance, FLOATS if problem.sparse else arithmetic
     for name, gammas in _GAMMAS.items():
         tau, values = constants[name], {key: needed(constants[key].value, key) for key in gammas.values()}
         lower = needed(tau.lower, f"{name}.lower")
-        hessians: dict[int | None, tuple[Array, float]] = {None: (problem.X, 1 / problem.rows)}
+        designs: dict[int | None, Array] = {None: problem.X}
         if name == "tau_l":
-            hessians = {i: (X, problem.weight) for i, (X, _) in enumerate(problem.shards)}
+            designs = {agent: X for agent, (X, _) in enumerate(problem.shards)}
         for key, gamma in values.items():
             if not gamma >= 0:
                 yield Claim(f"{key} is not negative", gamma, 0.0, False)
@@ -35,80 +43,103 @@ def verify_tau(problem: Problem, constants: Mapping[str, ConstantRecord]) -> Ite
             yield Claim(f"{name} has 0 ≤ lower ≤ upper", lower, tau.upper, False)
         if lower > 0:
             witness = needed(tau.witness, f"{name}.witness")
-            gamma = values[gammas[witness.side]]
-            shown = _witnessed(problem, *hessians[witness.agent], gamma, witness)
+            form = _Form(problem, designs[witness.agent], witness.agent, witness.side, values[gammas[witness.side]])
+            shown = form.witnessed(witness)
             yield Claim(f"{name} is at least this, by its witness", lower, shown, lower <= shown)
         if tau.upper is None:
             continue
         stored = {(found.agent, str(found.side)): found for found in needed(tau.certificates, f"{name}.certificates")}
-        for agent, (X, weight) in hessians.items():
-            for side, key in gammas.items():
-                gamma, where = values[key], f"{side} side" + ("" if agent is None else f", agent {agent}")
-                if found := stored.get((agent, side)):
-                    claimed = min(found.bound, tau.upper)
-                    proved = _proved(problem, X, weight, gamma, found)
-                    claim = f"{name} is at most this, by a {found.method} certificate ({where})"
-                    yield Claim(claim, claimed, proved, proved <= claimed)
-                else:
-                    least = _least_gamma(problem, X, weight, side)
-                    rounding = 8 * sigma.dim * EPSILON * sigma.L / sigma.mu
-                    yield Claim(f"{key} needs no {name} ({where})", gamma, least, least <= gamma + rounding)
+        for (agent, X), (side, key) in product(designs.items(), gammas.items()):
+            form = _Form(problem, X, agent, side, values[key])
+            where = f"{side} side" + ("" if agent is None else f", agent {agent}")
+            if found := stored.get((agent, side)):
+                claimed, proved = min(found.bound, tau.upper), form.proved(found, arithmetic) * (1 + 2 * EPSILON)
+                claim = f"{name} is at most this, by a {found.method} certificate ({where})"
+                yield Claim(claim, claimed, proved, proved <= claimed, arithmetic.name)
+            else:
+                least, rounding = form.least_gamma(), 8 * sigma.dim * EPSILON * sigma.L / sigma.mu
+                holds, how = least <= form.gamma + rounding, form.vanishes_in(arithmetic)
+                yield Claim(f"{key} needs no {name} ({where})", form.gamma, least, holds, how)
 
 
-def _witnessed(problem: Problem, X: Array, weight: float, gamma: float, witness: TauWitness) -> float:
-    """vᵀAv/R(v)²."""
-    v = np.zeros(problem.dim)
-    v[witness.index] = witness.entries
-    if not v.any():
-        return 0.0
-    v /= np.abs(v).max()
-    empirical, population = weight * np.sum((X @ v) ** 2), problem.covariance.apply(v[None])[0] @ v
-    form = _SIGNS[witness.side] * (empirical - population) - gamma * population
-    return float((form - 4 * EPSILON * (empirical + (1 + gamma) * population)) / problem.ball.norm(v) ** 2)
+@dataclass(frozen=True, eq=False)
+class _Form:
+    """A = ±(H − Σ) − γΣ, where H is the Hessian of one agent or, for None, of all rows."""
 
+    problem: Problem
+    X: Array
+    agent: int | None
+    side: str
+    gamma: float
 
-def _least_gamma(problem: Problem, X: Array, weight: float, side: str) -> float:
-    """The γ from which A ⪯ 0, by the eigenvalues of Σ⁻¹H."""
-    if problem.sparse:
-        values = weight * (X * X).sum(axis=0) / problem.covariance.diagonal()
-    elif len(X) < problem.dim:
-        values = np.append(np.linalg.eigvalsh(weight * (problem.covariance.solve(X) @ X.T)), 0)
-    else:
-        values = scipy.linalg.eigvalsh(weight * (X.T @ X), problem.covariance.dense())
-    return max(float((_SIGNS[side] * (values - 1)).max()), 0.0)
+    def _weight(self, arithmetic: Arithmetic = FLOATS) -> Numbers:
+        return arithmetic.exact(1 if self.agent is None else self.problem.agents) / self.problem.rows
 
+    def _matrix(self, arithmetic: Arithmetic) -> Numbers:
+        sign, H = _SIGNS[self.side], arithmetic.dot(self.X.T, self.X) * self._weight(arithmetic)
+        return sign * H - arithmetic.exact(self.problem.covariance.dense()) * (sign + arithmetic.exact(self.gamma))
 
-def _proved(problem: Problem, X: Array, weight: float, gamma: float, certificate: TauCertificate) -> float:
-    """The bound on τ that a certificate gives. Any threshold and any matrices give a true one."""
-    sign, dim, entrywise = _SIGNS[certificate.side], problem.dim, problem.ball.entrywise
-    if problem.sparse:
-        diagonal = sign * weight * (X * X).sum(axis=0) - (sign + gamma) * problem.covariance.diagonal()
-        return max(float(diagonal.max()), 0.0)
-    A = sign * weight * (X.T @ X) - (sign + gamma) * problem.covariance.dense()
-    if certificate.method == "spectral":
-        return max(_top(A), 0.0)
-    threshold = abs(certificate.threshold)
-    if certificate.method == "clipped":
-        E = np.clip(A, -threshold, threshold)
-        np.fill_diagonal(E, threshold)
-        return threshold + max(_top(A - E), 0.0) if entrywise else math.inf
-    try:
-        E = certificate.unit * unpack(certificate.split, dim)
-        margin = np.abs(certificate.unit * unpack(certificate.margin, dim)) if entrywise else 0
-    except ValueError:
-        return math.inf
-    if entrywise:
-        B = np.where(np.eye(dim, dtype=bool), E, np.abs(E)) + margin
-        # The two eigenvalues may be huge and cancel, and their rounding does not.
-        rounding = dim * EPSILON * (scipy.linalg.norm((A - E).ravel()) + scipy.linalg.norm((B - threshold).ravel()))
-        return threshold + max(_top(A - E) + _top(B - threshold) + rounding, 0.0)
-    turned = np.einsum("abcd->adcb", E.reshape(problem.ball.sides(dim) * 2)).reshape(dim, dim)
-    return max(_top(turned), _top(-turned)) + max(_top(A - E), 0.0)
+    def witnessed(self, witness: TauWitness) -> float:
+        """vᵀAv/R(v)²."""
+        v = np.zeros(self.problem.dim)
+        v[witness.index] = witness.entries
+        if not v.any():
+            return 0.0
+        v /= np.abs(v).max()
+        empirical, population = (
+            self._weight() * np.sum((self.X @ v) ** 2),
+            self.problem.covariance.apply(v[None])[0] @ v,
+        )
+        value = _SIGNS[self.side] * (empirical - population) - self.gamma * population
+        return float(
+            (value - 4 * EPSILON * (empirical + (1 + self.gamma) * population)) / self.problem.ball.norm(v) ** 2
+        )
 
+    def least_gamma(self) -> float:
+        """The γ from which A ⪯ 0, by the eigenvalues of Σ⁻¹H."""
+        X, sigma = self.X, self.problem.covariance
+        if self.problem.sparse:
+            values = (X * X).sum(axis=0) / sigma.diagonal()
+        elif len(X) < sigma.dim:
+            values = np.append(np.linalg.eigvalsh(sigma.solve(X) @ X.T), 0)
+        else:
+            values = scipy.linalg.eigvalsh(X.T @ X, sigma.dense())
+        return float((_SIGNS[self.side] * (self._weight() * values - 1)).max().clip(0))
 
-def _top(M: Array) -> float:
-    """λ_max, with room for the rounding of M's entries. It raises on any that is not finite."""
-    return float(scipy.linalg.eigvalsh(M)[-1] + 2 * EPSILON * scipy.linalg.norm(M.ravel()))
+    def vanishes_in(self, arithmetic: Arithmetic) -> str:
+        """The strictest arithmetic that shows A ⪯ 0. It stores no certificate, so balls may fail to."""
+        if self.side == "lower" and self.gamma >= 1:
+            return "exact"
+        tried = arithmetic is not FLOATS and self.problem.dim <= _MOST_BALLS
+        return arithmetic.name if tried and arithmetic.definite(-self._matrix(arithmetic)) else FLOATS.name
+
+    def proved(self, certificate: TauCertificate, arithmetic: Arithmetic) -> float:
+        """The bound on τ that a certificate gives. Any threshold and any matrices give a true one."""
+        problem, top, threshold = self.problem, arithmetic.top, abs(certificate.threshold)
+        dim, entrywise = problem.dim, problem.ball.entrywise
+        if problem.sparse:
+            sign, H = _SIGNS[self.side], self._weight() * (self.X * self.X).sum(axis=0)
+            return float((sign * H - (sign + self.gamma) * problem.covariance.diagonal()).max().clip(0))
+        A = self._matrix(arithmetic)
+        if certificate.method == "spectral":
+            return max(top(A), 0.0)
+        if certificate.method == "clipped":
+            E = np.clip(arithmetic.middle(A), -threshold, threshold)
+            np.fill_diagonal(E, threshold)
+            return threshold + max(top(A - E), 0.0) if entrywise else math.inf
+        try:
+            E = certificate.unit * unpack(certificate.split, dim)
+            margin = np.abs(certificate.unit * unpack(certificate.margin, dim)) if entrywise else 0
+        except ValueError:
+            return math.inf
+        if entrywise:
+            B = np.where(np.eye(dim, dtype=bool), E, np.abs(E)) + margin
+            # The two eigenvalues may be huge and cancel, and their rounding does not.
+            sizes = sum(scipy.linalg.norm(each.ravel()) for each in (arithmetic.middle(A) - E, B - threshold))
+            both = top(A - E) + top(arithmetic.exact(B) - threshold)
+            return threshold + max(both + dim * arithmetic.rounding * sizes, 0.0)
+        turned = arithmetic.exact(np.einsum("abcd->adcb", E.reshape(problem.ball.sides(dim) * 2)).reshape(dim, dim))
+        return float(np.maximum(top(turned), top(-turned))) + max(top(A - E), 0.0)
 
 
 def pack(matrix: NDArray[np.int32]) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from checks.core.certificates.arithmetic import Arithmetic
 from checks.core.certificates.claim import TOLERANCE, Claim
 from checks.core.certificates.fingerprint import require_same
 from checks.core.progress import Progress
@@ -62,6 +63,7 @@ class Received:
     overrides: Mapping[str, Any]
     folder: Path
     repeat: bool
+    arithmetic: Arithmetic
     progress: Progress
 
     @cached_property

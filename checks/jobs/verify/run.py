@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from bounds import Bound, Theorem
+from checks.core.certificates.arithmetic import FLOATS, Balls
 from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, differences
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
@@ -44,7 +45,7 @@ _EXAMPLE = {"dim": 100, "samples": 130, "sparsity": 1}
 def run_command(settings: VerifySettings, progress: Progress) -> Result:
     """Verify the stored result, or else one that is made for the purpose."""
     given = settings.model_dump(exclude_unset=True, include=set(ProblemSettings.model_fields))
-    how: dict[str, Any] = {"plugin": settings.plugin, "repeat": settings.repeat, "progress": progress}
+    how: dict[str, Any] = settings.model_dump(include={"plugin", "repeat", "rigorous"}) | {"progress": progress}
     if settings.result is not None:
         return verify_result(settings.result, **how, **given)
     problem = load_problem(**given or _EXAMPLE)
@@ -59,6 +60,7 @@ def verify_result(
     method: Method | None = None,
     plugin: str | Path | Sequence[str | Path] = (),
     repeat: bool = True,
+    rigorous: bool = False,
     progress: Progress = silent,
     **settings: Unpack[ProblemOptions],
 ) -> Result:
@@ -74,6 +76,8 @@ def verify_result(
         Your own that it was made with. A result holds no code, so they must be given again.
     repeat
         Whether to make it again. If not, only its certificates and what follows from them are checked.
+    rigorous
+        Whether to prove the certificates of the limit bound and of τ in ball arithmetic. It needs python-flint.
     **settings
         Those of `load_problem`, in place of the stated ones. Other data raises `InputError`.
 
@@ -95,12 +99,15 @@ def verify_result(
         raise InputError(f"only results of kind {', '.join(KINDS)} store certificates; this one is {result.kind!r}")
     if problem is not None and settings:
         raise InputError("give either a problem or its settings, not both")
+    arithmetic = Balls() if rigorous else FLOATS
     plugins = [Plugin.read(path) for path in PluginSettings.gather({"plugin": plugin}).plugin]
     try:
         stored, record = json.loads(result.to_json()), parse(result.record)  # NaN and infinity end here.
         catalog = _catalog(record, plugins, bounds, method)
-        received = Received(KINDS[result.kind], stored, record, catalog, problem, settings, folder, repeat, progress)
-        with blaming(plugins):
+        received = Received(
+            KINDS[result.kind], stored, record, catalog, problem, settings, folder, repeat, arithmetic, progress
+        )
+        with blaming(plugins), arithmetic.in_use():
             outcome = _verify(received)
     except InputError:
         raise
@@ -126,6 +133,7 @@ def _verify(received: Received) -> VerifyRecord:
         problem=getattr(received.record, "problem", None),
         claims=[ClaimRecord(**plain(claim._asdict())) for claim in claims],
         repeated=repeated,
+        rigorous=received.arithmetic is not FLOATS,
         unconfirmed=[ClaimRecord(**plain(claim._asdict())) for claim in unconfirmed],
         excuse=excuse,
     )

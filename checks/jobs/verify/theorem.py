@@ -31,7 +31,7 @@ def _claims(received: Received) -> Iterator[Claim]:
     record: TheoremRecord = received.record
     if unknown := [name for name in record.bounds if name not in received.catalog.bounds]:
         raise InputError(f"the bound {unknown[0]!r} is not built in: give it with --plugin, or in Python with bounds=")
-    claims = [*verify_record(received.problem, record, received.catalog)]
+    claims = [*verify_record(received.problem, record, received.catalog, received.arithmetic)]
     yield from claims
     # Another build may choose another step, so the rebuilt result need not hold these runs.
     if received.repeat and all(claim.holds for claim in claims) and received.elsewhere:

@@ -8,7 +8,6 @@ import pytest
 from bounds import THEOREMS
 from checks import Result, check, load_problem, verify_result
 from checks.core.certificates import tau
-from checks.core.certificates.claim import definite
 from checks.inputs.files import fingerprint
 from solvers import InputError, Problem
 
@@ -239,12 +238,6 @@ def test_a_stage_at_the_end_of_the_range_of_floats_proves_nothing(settings, weig
     result.bounds["limit"]["closing"]["stages"].insert(0, {"weight": weight, "q": 1e-3})
     claims = verify_result(result, problem, repeat=False).claims
     assert any("stage 1" in row["claim"] and not row["holds"] for row in claims)
-
-
-@pytest.mark.parametrize("matrix", [[[np.nan]], [[1, np.nan], [np.nan, 1]], [[np.inf]], [[1, 1], [1, 1 + 2.0**-52]]])
-def test_neither_nan_nor_rounding_makes_a_matrix_definite(matrix):
-    assert not definite(np.array(matrix))
-    assert definite(np.array([[1e-30, 0], [0, 1e30]]))
 
 
 def test_a_number_that_is_not_finite_is_refused(stored):
