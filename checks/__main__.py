@@ -6,7 +6,7 @@ from importlib import import_module
 import click
 
 from checks import __version__
-from checks.cli import COMMANDS, HELP, Program
+from checks.cli import COMMANDS, HELP, QUESTIONS, Program
 
 _EPILOG = """\b
 Start with:
@@ -25,10 +25,10 @@ class _Commands(Program, click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Each command's first sentence, whole: click would cut it at the line's end."""
-        commands = {name: self.get_command(ctx, name) for name in self.list_commands(ctx)}
-        texts = {name: " ".join(str(command.help).split()) for name, command in commands.items() if command}
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, re.split(r"(?<=[.?]) ", text)[0]) for name, text in texts.items()])
+        for question, jobs in QUESTIONS.items():
+            texts = {name: " ".join(import_module(f"checks.{name}").main.help.split()) for name in jobs}
+            with formatter.section(question):
+                formatter.write_dl([(f"{name:13}", re.split(r"(?<=[.?]) ", text)[0]) for name, text in texts.items()])
 
 
 @click.group(cls=_Commands, context_settings=HELP, epilog=_EPILOG)

@@ -18,23 +18,33 @@ from checks.inputs.problem_settings import EntriesSettings, ModelSettings, Netwo
 from checks.inputs.settings import CommandSettings, OutputSettings, RunSettings, Settings
 from solvers import InputError
 
-COMMANDS = {
-    "agents": "checks.jobs.agents",
-    "compare": "checks.jobs.compare",
-    "concentration": "checks.jobs.concentration",
-    "corollaries": "checks.jobs.corollaries",
-    "errata": "checks.jobs.errata",
-    "falsify": "checks.jobs.falsify.run",
-    "lemmas": "checks.jobs.lemmas",
-    "plan": "checks.jobs.plan.run",
-    "report": "checks.jobs.report",
-    "reproduce": "checks.jobs.reproduce",
-    "sweep": "checks.jobs.sweep.run",
-    "theorem2": "checks.jobs.check.run",
-    "theorem3": "checks.jobs.check.run",
-    "verify": "checks.jobs.verify.run",
+QUESTIONS: dict[str, dict[str, str]] = {
+    "To check a theorem against a run": {
+        "theorem2": "checks.jobs.check.run",
+        "theorem3": "checks.jobs.check.run",
+        "lemmas": "checks.jobs.lemmas",
+        "falsify": "checks.jobs.falsify.run",
+    },
+    "To choose a method and its settings": {
+        "plan": "checks.jobs.plan.run",
+        "compare": "checks.jobs.compare",
+        "sweep": "checks.jobs.sweep.run",
+        "agents": "checks.jobs.agents",
+    },
+    "To see what the paper claims": {
+        "corollaries": "checks.jobs.corollaries",
+        "concentration": "checks.jobs.concentration",
+        "errata": "checks.jobs.errata",
+        "reproduce": "checks.jobs.reproduce",
+    },
+    "To check or show a stored result": {
+        "verify": "checks.jobs.verify.run",
+        "report": "checks.jobs.report",
+    },
 }
-"""The commands, each with the module whose `run_command` does its work. That module loads only to run."""
+"""The commands by what a user wants, each with the module whose `run_command` does its work. It loads only to run."""
+
+COMMANDS = {name: job for jobs in QUESTIONS.values() for name, job in jobs.items()}
 
 HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 120}
 

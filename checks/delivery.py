@@ -19,7 +19,7 @@ from checks.core.result import Result
 from checks.inputs.plugins import Plugin, blaming
 from checks.inputs.settings import CommandSettings
 from reports.folder import locked, write_files
-from reports.pages import report_files
+from reports.pages import TABLES, report_files
 from solvers import InputError
 
 
@@ -34,7 +34,7 @@ def run_and_deliver(name: str, job: str, settings: CommandSettings, argument: st
             result = _run(name, job, settings, argument, ctrl_c)
             ctrl_c.check()
             try:
-                _print(result, to_stdout)
+                _print(result, to_stdout, settings.verbose)
             except Exception:  # A closed pipe, as after `| head`, must not cost the files.
                 _store(result, json_file, settings.out, ctrl_c)
                 raise
@@ -52,16 +52,17 @@ def _require_apart(settings: CommandSettings) -> None:
     data = given.get("data") or []
     varied = (values for name, _, values in (each.partition("=") for each in given.get("vary", [])) if name == "data")
     for path in [*([data] if isinstance(data, str) else data), *chain(*csv.reader(varied))]:
-        if settings.out and settings.out.is_dir() and os.path.isdir(path) and settings.out.samefile(path):
-            raise InputError(f"--out {settings.out} is the folder of the data; write the report to another one")
+        for folder in (settings.out, settings.out / TABLES) if settings.out else ():
+            if folder.is_dir() and os.path.isdir(path) and folder.samefile(path):
+                raise InputError(f"--out would write to {folder}, the folder of the data; choose another one")
 
 
-def _print(result: Result, as_json: bool) -> None:
+def _print(result: Result, as_json: bool, verbose: bool) -> None:
     try:
         if as_json:
             click.echo(result.to_json(), nl=False)
         else:
-            reports.show(result.record)
+            reports.show(result.record, verbose)
     except (BrokenPipeError, SystemExit) as error:  # rich answers a closed pipe with SystemExit(1).
         raise BrokenPipeError from error
     except OSError as error:

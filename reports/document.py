@@ -32,6 +32,7 @@ class Table:
     title: str
     frame: Frame
     on_terminal: bool = True
+    """Whether it is part of the answer, which the terminal shows without --verbose."""
     caption: str = ""
     """How to read it. The terminal leaves it out."""
     names: tuple[str, ...] = ()
@@ -41,7 +42,7 @@ class Table:
     ratios: tuple[str, ...] = ()
     """The columns in which, unlike in a rate, the digits that tell a number from 1 do not matter."""
     brief: "Frame | None" = None
-    """What the terminal shows in place of the whole frame."""
+    """What the answer shows in place of the whole frame."""
     floating: bool = False
     """Whether its LaTeX file is a whole `table` with the caption, ready for a paper."""
     full: "Frame | None" = None
@@ -72,7 +73,7 @@ class Formulas:
 
 @dataclass(frozen=True)
 class Section:
-    """Prose and formulas, which only pages show. One that is not `prominent` stands after the notes."""
+    """Prose and formulas, which only pages show. One that is not `prominent` is folded away."""
 
     title: str
     parts: tuple[str | Formulas, ...]
@@ -89,12 +90,12 @@ class Document:
     plots: tuple[Plot, ...] = ()
     notes: tuple[str, ...] = ()
     problem: tuple[str, ...] = ()
-    """What was asked, which a page says before the summary."""
+    """What was asked, in full."""
     answer: int | None = None
-    """How many paragraphs of the summary are the answer. On a page, the rest follow the sections."""
+    """How many paragraphs of the summary are the answer. The rest are shown on request."""
     sections: tuple[Section, ...] = ()
-    early: tuple[str, ...] = ()
-    """The names of the figures and tables that a page shows before the sections."""
+    cautions: tuple[str, ...] = ()
+    """The notes that every medium shows unasked, such as what was done to the user's data."""
     files: tuple[Table, ...] = ()
     """Tables that are too large for a page, and are written only as CSV."""
     symbols: Mapping[str, str] = field(default_factory=dict)

@@ -7,9 +7,10 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
-from reports.pages import PAGES, report_files
+from reports.pages import FOLDERS, PAGES, report_files
 from reports.records.schema import RESULT_FILE, OutputError, Record, read, to_json
 
 MANIFEST = ".dgd2-files.json"
@@ -36,8 +37,10 @@ def write_files(files: Mapping[str, bytes], folder: Path) -> None:
         ours = _require_free(folder, files)
         shutil.rmtree(staging, ignore_errors=True)  # A writer that was killed leaves it behind.
         try:
-            for part in ("old", "new"):
-                (staging / part).mkdir(parents=True)
+            for home, inner in product((staging / "old", staging / "new"), FOLDERS):
+                (home / inner).mkdir(parents=True)
+            for name in files:
+                (folder / name).parent.mkdir(exist_ok=True)
             for name, content in {MANIFEST: manifest, **files}.items():
                 (staging / "new" / name).write_bytes(content)
         except BaseException:
@@ -142,6 +145,9 @@ def _require_free(folder: Path, names: Iterable[str]) -> set[str]:
 
     def look() -> set[str]:
         ours = _own_files(folder)
+        for inner in (folder / name for name in FOLDERS):
+            if inner.is_symlink() or not inner.is_dir():
+                _refuse_foreign(inner)
         for name in sorted({*names} - ours):
             _refuse_foreign(folder / name)
         return ours
@@ -170,8 +176,10 @@ def _own_files(folder: Path) -> set[str]:
     # `--json` may have stored a result here, which it does not list.
     with suppress(ValueError):
         listed.setdefault(RESULT_FILE, [_hash(to_json(read(folder / RESULT_FILE)).encode())])
-    present = (path for path in folder.glob("*") if path.name in listed and path.is_file() and not path.is_symlink())
-    return {path.name for path in present if _hash(path.read_bytes()) in listed[path.name]}
+    # Only what lies in the report's own folders counts, wherever a manifest may point.
+    found = (path for inner in ("", *FOLDERS) for path in (folder / inner).glob("*"))
+    paths = {path.relative_to(folder).as_posix(): path for path in found if path.is_file() and not path.is_symlink()}
+    return {name for name in paths.keys() & listed.keys() if _hash(paths[name].read_bytes()) in listed[name]}
 
 
 def _refuse_foreign(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""A document as the blocks that one medium shows. Each of the glossary's entries is defined where it first appears."""
+"""A document as the blocks that one medium shows. The glossary's entries that they use are defined last."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -27,46 +27,32 @@ class Definition:
     is_word: bool
 
 
-class Definer:
-    """Remembers what it has defined. If it is `brief`, it leaves out words and the definitions in symbols."""
+def _definitions(report: Document, texts: Iterable[str], brief: bool) -> list[Definition]:
+    """What the texts use, and then what those definitions use. `brief` ones leave out words, and all formulas."""
+    known = [entry for entry in SYMBOLS if not entry.kinds or report.kind in entry.kinds] + [*TERMS] * (not brief)
+    entries = {spelling: entry for entry in known for spelling in _spellings(entry)}
+    for name, meaning in report.symbols.items():
+        usual = entries.get(name)
+        entries[name] = Entry((name,), f"{meaning}; elsewhere, {usual.meaning}" if usual else meaning, name)
+    pattern = re.compile("|".join(map(_alone, sorted(entries, key=len, reverse=True))))
+    phrases = sorted(filter(None, report.foreign), key=len, reverse=True)
+    skipped = re.compile("|".join([*map(_alone, phrases), _NO_SYMBOLS.pattern]))
 
-    def __init__(self, report: Document, whole: Iterable[str], brief: bool) -> None:
-        entries = [entry for entry in SYMBOLS if not entry.kinds or report.kind in entry.kinds]
-        entries += [] if brief else TERMS
-        self._entries = {spelling: entry for entry in entries for spelling in _spellings(entry)}
-        for name, meaning in report.symbols.items():
-            usual = self._entries.get(name)
-            self._entries[name] = Entry((name,), f"{meaning}; elsewhere, {usual.meaning}" if usual else meaning, name)
-        self._pattern = re.compile("|".join(map(_alone, sorted(self._entries, key=len, reverse=True))))
-        phrases = sorted(filter(None, report.foreign), key=len, reverse=True)
-        self._skipped = re.compile("|".join([*map(_alone, phrases), _NO_SYMBOLS.pattern]))
-        self._report, self._brief = report, brief
-        self._used = set(self._found(whole))
-        self._used |= set(self._found([self._entries[each].exactly for each in self._used if not brief]))
-        self._defined: set[Entry] = set()
+    def found(text: str) -> list[str]:
+        return [] if isinstance(text, Verbatim) else pattern.findall(skipped.sub(" ", text))
 
-    def new_in(self, texts: Iterable[str]) -> list[Definition]:
-        """What these texts are the first to use, and then what those definitions are the first to use."""
-        waiting, found = list(self._found(texts)), []
-        for spelling in waiting:
-            if (entry := self._entries[spelling]) not in self._defined:
-                self._defined.add(entry)
-                found.append(self._definition(replace(entry, exactly="") if self._brief else entry))
-                waiting += self._found([found[-1].exactly])
-        return found
+    used = list(dict.fromkeys(spelling for text in texts for spelling in found(text)))
+    for spelling in [] if brief else used:
+        used += [each for each in dict.fromkeys(found(entries[spelling].exactly)) if each not in used]
 
-    def _found(self, texts: Iterable[str]) -> Iterator[str]:
-        for text in texts:
-            if not isinstance(text, Verbatim):
-                yield from self._pattern.findall(self._skipped.sub(" ", text))
+    def defined(entry: Entry) -> Definition:
+        is_word, value = entry in TERMS, report.values.get(entry.key, "")
+        spelled = [each for each in entry.spellings if each in used and each != "ᵗ" and not is_word]
+        key = entry.key if entry.key in used and entry.key not in entry.spellings else ""
+        term = ", ".join(spelled) if spelled and not value else entry.spellings[0]
+        return Definition(term, key, value, entry.meaning, "" if brief else entry.exactly, is_word)
 
-    def _definition(self, entry: Entry) -> Definition:
-        is_word = entry in TERMS
-        used = [each for each in entry.spellings if each in self._used and each != "ᵗ" and not is_word]
-        key = entry.key if entry.key in self._used and entry.key not in entry.spellings else ""
-        value = self._report.values.get(entry.key, "")
-        term = ", ".join(used) if used and not value else entry.spellings[0]
-        return Definition(term, key, value, entry.meaning, entry.exactly, is_word)
+    return [defined(entry) for entry in dict.fromkeys(entries[spelling] for spelling in used)]
 
 
 def _spellings(entry: Entry) -> tuple[str, ...]:
@@ -87,11 +73,10 @@ PAGE_ROWS = 200
 
 @dataclass(frozen=True)
 class Block:
-    """The `content` is paragraphs, or else the Formulas, Table or Plot that the `form` names."""
+    """The `content` is paragraphs, or else the Formulas, Table, Plot or Definitions that the `form` names."""
 
-    form: Literal["answer", "prose", "notes", "formulas", "table", "plot"]
+    form: Literal["answer", "prose", "formulas", "table", "plot", "definitions"]
     content: Any
-    definitions: Sequence[Definition] = ()
 
 
 @dataclass(frozen=True)
@@ -104,51 +89,42 @@ class Part:
 
 
 def on_page(report: Document, labels: Mapping[str, Sequence[str]]) -> list[Part]:
-    """The problem, the answer, the evidence and the fine print. `labels` has the formulas in each figure."""
-    answer = report.summary[: report.answer]
-    evidence = [(plot.name, Part(plot.title, [Block("plot", plot)])) for plot in report.plots]
-    evidence += [(table.name, _table(table)) for table in report.tables]
+    """The terminal's answer with one figure, the main tables, and all else folded. `labels` has the figures' text."""
+    figures = [Part(plot.title, [Block("plot", plot)], place > 0) for place, plot in enumerate(report.plots)]
     parts = [
-        Part("The problem", _paragraphs("prose", report.problem)),
-        Part("The answer" if report.problem else "", _paragraphs("answer", answer)),
-        *(part for name, part in evidence if name in report.early),
+        _paragraphs("", report.summary[: report.answer], "answer"),
+        *figures,
+        *map(_table, report.tables),
+        _paragraphs("The problem", (*report.problem, *report.cautions)),
+        replace(_details(report), folded=True),
         *map(_section, report.sections),
-        Part("In more detail", _paragraphs("prose", report.summary[len(answer) :])),
-        *(part for name, part in evidence if name not in report.early),
-        Part("Notes", [Block("notes", [note]) for note in report.notes]),
+        replace(_paragraphs("Notes", [note for note in report.notes if note not in report.cautions]), folded=True),
     ]
-    # What is folded comes last, so that nothing which is shown relies on a definition that is folded away.
-    parts.sort(key=lambda part: part.folded)
-    return _defined(report, parts, labels, brief=False)
+    return _defined(report, sorted(parts, key=lambda part: part.folded), labels, brief=False)
 
 
-def on_terminal(report: Document) -> list[Part]:
-    """The answer comes first, under the headline that it explains."""
-    parts = [
-        Part("", _paragraphs("answer", report.summary)),
-        Part("", _paragraphs("prose", report.problem)),
-        *(
-            _table(replace(table, caption="", frame=table.frame if table.brief is None else table.brief))
-            for table in report.tables
-            if table.on_terminal
-        ),
-        Part("", _paragraphs("notes", report.notes)),
-    ]
-    return _defined(report, parts, {}, brief=True)
+def on_terminal(report: Document, verbose: bool) -> list[Part]:
+    """The answer and its tables, which fit a screen, or else everything but the figures and the formulas."""
+    answer = _paragraphs("", report.summary[: report.answer], "answer")
+    if not verbose:
+        tables = [replace(table, frame=table.frame if table.brief is None else table.brief) for table in report.tables]
+        return [answer, *(_table(table) for table in tables if table.on_terminal), _paragraphs("", report.cautions)]
+    tables = [replace(table, caption="") for table in report.tables]
+    parts = [answer, _details(report), _paragraphs("", report.problem), *map(_table, tables)]
+    return _defined(report, [*parts, _paragraphs("", report.notes)], {}, brief=True)
 
 
 def in_notebook(report: Document) -> list[Part]:
-    """The opening of the page, and its first table."""
-    parts = [
-        Part("", _paragraphs("prose", report.problem)),
-        Part("", _paragraphs("answer", report.summary)),
-        *[_table(table) for table in report.tables if table.on_terminal][:1],
-    ]
-    return _defined(report, parts, {}, brief=True)
+    """What the terminal shows."""
+    return _defined(report, on_terminal(report, verbose=False), {}, brief=True)
 
 
-def _paragraphs(form: Literal["answer", "prose", "notes"], paragraphs: Sequence[str]) -> list[Block]:
-    return [Block(form, paragraphs)] if paragraphs else []
+def _paragraphs(title: str, paragraphs: Sequence[str], form: Literal["answer", "prose"] = "prose") -> Part:
+    return Part(title, [Block(form, paragraphs)] if paragraphs else [])
+
+
+def _details(report: Document) -> Part:
+    return _paragraphs("In more detail", report.summary[len(report.summary[: report.answer]) :])
 
 
 def _table(table: Table) -> Part:
@@ -161,14 +137,10 @@ def _section(section: Section) -> Part:
 
 
 def _defined(report: Document, parts: list[Part], labels: Mapping[str, Sequence[str]], brief: bool) -> list[Part]:
-    parts = [part for part in parts if part.blocks] or [Part("", [Block("prose", [])])]
-    texts = [[[part.title, *_texts(block.content, labels)] for block in part.blocks] for part in parts]
-    texts[0][0].insert(0, report.headline)
-    definer = Definer(report, (text for part in texts for block in part for text in block), brief)
-    return [
-        replace(part, blocks=[replace(b, definitions=definer.new_in(t)) for b, t in zip(part.blocks, own, strict=True)])
-        for part, own in zip(parts, texts, strict=True)
-    ]
+    parts = [part for part in parts if part.blocks]
+    texts = (text for part in parts for block in part.blocks for text in (part.title, *_texts(block.content, labels)))
+    found = _definitions(report, [report.headline, *texts], brief)
+    return [*parts, Part("Symbols and terms", [Block("definitions", found)], folded=True)] if found else parts
 
 
 def _texts(content: Formulas | Table | Plot | Iterable[str], labels: Mapping[str, Sequence[str]]) -> Iterator[str]:

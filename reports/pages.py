@@ -22,11 +22,12 @@ if TYPE_CHECKING:
 
 PAGES = ("report.html", "report.md", "report.tex")
 
+TABLES, FIGURES = FOLDERS = ("tables", "figures")
 _WIDEST = 10
 
 
 def report_files(record: Record, figures: tuple[str, ...] = ("png", "pdf", "svg")) -> dict[str, bytes]:
-    """The files by name. `figures` lists their formats, and the page needs "svg" among them."""
+    """The files by path. `figures` lists their formats, and the page needs "svg" among them."""
     import pandas as pd
 
     laid_out, origin = document(record), provenance(record)
@@ -36,15 +37,15 @@ def report_files(record: Record, figures: tuple[str, ...] = ("png", "pdf", "svg"
     lines = [markup.one_line(f"{label}: {value}") for label, value in origin]
     texts = {
         RESULT_FILE: to_json(record),
-        "provenance.csv": markup.to_csv(Table("", "", pd.DataFrame(origin, columns=["item", "value"]))),
+        f"{TABLES}/provenance.csv": markup.to_csv(Table("", "", pd.DataFrame(origin, columns=["item", "value"]))),
     }
-    texts |= {f"{table.name}.csv": markup.to_csv(table) for table in laid_out.files}
+    texts |= {f"{TABLES}/{table.name}.csv": markup.to_csv(table) for table in laid_out.files}
     markdown_comment = "".join(f"<!-- {line.replace('>', '&gt;')} -->\n" for line in lines)
     latex_comment = "".join(f"% {line}\n" for line in lines)
     for table in laid_out.tables:
-        texts[f"{table.name}.csv"] = markup.to_csv(table)
-        texts[f"{table.name}.md"] = f"{markup.to_markdown(table)}\n{markdown_comment}"
-        texts[f"{table.name}.tex"] = (markup.to_latex_float if table.floating else markup.to_latex)(
+        texts[f"{TABLES}/{table.name}.csv"] = markup.to_csv(table)
+        texts[f"{TABLES}/{table.name}.md"] = f"{markup.to_markdown(table)}\n{markdown_comment}"
+        texts[f"{TABLES}/{table.name}.tex"] = (markup.to_latex_float if table.floating else markup.to_latex)(
             table
         ) + latex_comment
     drawn = {plot.name: render(plot, figures, "\n".join(lines)) for plot in laid_out.plots}
@@ -54,7 +55,7 @@ def report_files(record: Record, figures: tuple[str, ...] = ("png", "pdf", "svg"
         texts[page] = template.render(report=laid_out, parts=parts, origin=origin, drawn=drawn)
     files = {name: content.encode() for name, content in texts.items()}
     return files | {
-        f"{name}.{suffix}": content for name, each in drawn.items() for suffix, content in each.files.items()
+        f"{FIGURES}/{name}.{suffix}": content for name, each in drawn.items() for suffix, content in each.files.items()
     }
 
 

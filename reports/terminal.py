@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _COLOURS = {"good": "green", "open": "yellow", "bad": "red"}
 
 
-def show(record: Record) -> None:
-    """Print the headline, the summary, the tables and the notes, each with the symbols that it brings."""
+def show(record: Record, verbose: bool = False) -> None:
+    """Print the headline and the answer or, if `verbose`, all the sentences and tables with their symbols."""
     from rich.console import Console
     from rich.text import Text
 
@@ -24,16 +24,22 @@ def show(record: Record) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = 120
-    console.print(_styled(laid_out.headline, "bold"), soft_wrap=True)
-    for part in on_terminal(laid_out):
+
+    def say(paragraph: Text) -> None:
+        # A terminal gets whole words on each row, and a pipe gets whole sentences on each line.
+        console.print(paragraph, soft_wrap=not console.is_terminal)
+
+    say(_styled(laid_out.headline, "bold"))
+    for part in on_terminal(laid_out, verbose):
         for block in part.blocks:
             if block.form == "table":
                 console.print(Text(f"\n{one_line(part.title)}", "bold"), _grid(block.content), sep="\n")
+            elif block.form == "definitions":
+                say(Text(f"\n{one_line(_explained(block.content))}", "dim"))
             else:
-                gap = "\n" * (block.form != "answer")
-                console.print(Text(gap + "\n".join(map(one_line, block.content))), soft_wrap=True)
-            if block.definitions:
-                console.print(Text(one_line(_explained(block.definitions)), "dim"), soft_wrap=True)
+                say(Text("\n" + "\n".join(map(one_line, block.content))))
+    if not verbose:
+        say(Text("--verbose shows every table and note, and --out DIR writes the report.", "dim"))
 
 
 def _explained(definitions: Sequence[Definition]) -> str:

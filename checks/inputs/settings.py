@@ -130,6 +130,7 @@ class OutputSettings(Settings):
 
     json_file: Path | None = Field(None, alias="json", description="Write the result as JSON; - is standard output.")
     out: Path | None = Field(None, description="Write the result, its tables and its figures to this folder.")
+    verbose: bool = Field(False, description="Print every table and note, and not only the answer.")
 
 
 class PluginSettings(Settings):

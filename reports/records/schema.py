@@ -109,7 +109,11 @@ def _option(word: str) -> tuple[str, str | bool]:
 def document(record: Record) -> Document:
     """Lay a record out with the view of its kind."""
     model = parse(record)
-    return replace(_view(model.kind)(model), kind=model.kind)
+    laid_out = _view(model.kind)(model)
+    # What was done to a user's input is never left to --verbose, whichever command did it.
+    on_input = getattr(getattr(model, "problem", None), "notes", ())
+    cautions = (*laid_out.cautions, *(note for note in laid_out.notes if note in on_input))
+    return replace(laid_out, kind=model.kind, cautions=tuple(dict.fromkeys(cautions)))
 
 
 def _view(kind: str) -> Callable[[Any], Document]:

@@ -185,8 +185,8 @@ def test_a_sweeps_band_and_table_are_those_of_its_runs(sweep):
 @needs_latex
 def test_a_sweeps_table_fits_an_articles_page(sweep, tmp_path):
     files = reports.pages.report_files(sweep.record, figures=("svg",))
-    table = files["paper.tex"].decode()
-    assert "bands.svg" in files
+    table = files["tables/paper.tex"].decode()
+    assert "figures/bands.svg" in files
     assert r"\caption{" in table
     assert r"\toprule" in table
     assert "Overfull" not in compiled(tmp_path, table)

@@ -43,7 +43,7 @@ def rendered(markdown):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -66,23 +66,38 @@ def report(tmp_path_factory):
 
 def test_a_report_holds_the_result_its_tables_and_its_figure(report):
     stored = Result.load(report)
-    table = pd.read_csv(report / "bounds.csv", index_col="bound")
+    table = pd.read_csv(report / "tables/bounds.csv", index_col="bound")
     assert table.loc["theorem2", "floor"] == pytest.approx(stored.bounds["theorem2"]["floor"], rel=1e-12)
-    assert r"\toprule" in (report / "premises.tex").read_text()
-    assert (report / "constants.md").read_text().startswith(to_markdown(Table("", "", stored.tables()["constants"])))
+    assert r"\toprule" in (report / "tables/premises.tex").read_text()
+    assert (
+        (report / "tables/constants.md")
+        .read_text()
+        .startswith(to_markdown(Table("", "", stored.tables()["constants"])))
+    )
     for suffix, start in {"png": b"\x89PNG", "pdf": b"%PDF", "svg": b"<?xml"}.items():
-        assert (report / f"envelopes.{suffix}").read_bytes().startswith(start)
+        assert (report / f"figures/envelopes.{suffix}").read_bytes().startswith(start)
 
 
 def test_the_page_needs_no_other_file(report):
     page = Page((report / "report.html").read_text())
     assert not page.tags & {"script", "link"}
     assert {link.partition(",")[0] for link in page.links} == {"data:image/svg+xml;base64"}
-    assert (report / "envelopes.svg").read_bytes() in [base64.b64decode(link.split(",")[1]) for link in page.links]
+    assert (report / "figures/envelopes.svg").read_bytes() in [
+        base64.b64decode(link.split(",")[1]) for link in page.links
+    ]
 
 
 @pytest.mark.parametrize(
-    "name", ["report.html", "report.md", "report.tex", "bounds.md", "bounds.tex", "envelopes.svg", "provenance.csv"]
+    "name",
+    [
+        "report.html",
+        "report.md",
+        "report.tex",
+        "tables/bounds.md",
+        "tables/bounds.tex",
+        "figures/envelopes.svg",
+        "tables/provenance.csv",
+    ],
 )
 def test_each_medium_states_its_origin(report, name):
     content = (report / name).read_text()
@@ -95,7 +110,7 @@ def test_users_text_stays_text_in_pages(report):
     for page in (Page((report / "report.html").read_text()), rendered((report / "report.md").read_text())):
         assert "b" not in page.tags
         assert set(NAMES) <= set(page.texts)
-    with (report / "agents.csv").open() as file:
+    with (report / "tables/agents.csv").open() as file:
         assert [row["node"] for row in csv.DictReader(file)] == [*NAMES[:3], "'=1+1", *NAMES[4:]]
 
 
@@ -140,7 +155,7 @@ def test_a_damaged_result_is_refused(refusal, report, tmp_path, change, message)
     assert message in refusal("report", tmp_path / "bad.json")
 
 
-@pytest.mark.parametrize("name", ["result.json", "bounds.csv", "report.html"])
+@pytest.mark.parametrize("name", ["result.json", "tables/bounds.csv", "report.html"])
 def test_a_users_file_is_never_overwritten(refusal, report, tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(OutputError, match="not written by dgd2"):

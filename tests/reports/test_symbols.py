@@ -37,22 +37,16 @@ def symbols(text):
 
 
 class Reader(HTMLParser):
-    """Reads a page from the top. A block's symbols must be defined before it, or in the list right under it."""
+    """Reads a page, and keeps the symbols that its list does not define."""
 
     def __init__(self, html):
         super().__init__()
-        self.defined, self.waiting, self.undefined, self.text = set(), set(), set(), ""
-        self.feed(html[html.find("<h1>") if "<h1>" in html else 0 :].partition("<h2>How this was made")[0])
-        self.settle()
-
-    def settle(self):
-        self.undefined |= self.waiting - self.defined
-        self.waiting = set()
+        self.defined, self.used, self.text = set(), set(), ""
+        self.feed(html[html.find("<h1>") if "<h1>" in html else 0 :].partition("How this was made")[0])
+        self.undefined = self.used - self.defined
 
     def handle_starttag(self, tag, attrs):
         self.text += {"sub": "_", "sup": "^"}.get(tag, "")
-        if tag in ("h2", "summary", "h4") or (tag == "div" and self.defined):
-            self.settle()
 
     def handle_data(self, data):
         self.text += data
@@ -61,22 +55,16 @@ class Reader(HTMLParser):
         if tag in ("dt", "code"):
             self.defined |= symbols(self.text.strip() if tag == "dt" else self.text.split()[-1])
         if tag in ("dt", "dd", "p", "td", "th", "li", "h1", "h2", "h3", "h4", "summary"):
-            self.waiting |= symbols(self.text.strip())
+            self.used |= symbols(self.text.strip())
             self.text = ""
 
 
 def undefined_on_terminal(record, capsys):
     capsys.readouterr()
-    reports.show(record)
-    defined, waiting, undefined = set(), set(), set()
-    for line in [*capsys.readouterr().out.splitlines(), ""]:
-        if line.startswith("Symbols: "):
-            entries = [entry.partition(": ") for entry in line.removeprefix("Symbols: ").split(" · ")]
-            defined |= {symbol for term, _, _ in entries for symbol in symbols(term)}
-        if not line:
-            undefined |= waiting - defined
-        waiting |= symbols(line)
-    return undefined
+    reports.show(record, verbose=True)
+    shown, _, listed = capsys.readouterr().out.partition("\nSymbols: ")
+    defined = {symbol for entry in listed.split(" · ") for symbol in symbols(entry.partition(": ")[0])}
+    return {symbol for line in (*shown.splitlines(), listed) for symbol in symbols(line)} - defined
 
 
 @pytest.fixture(autouse=True)
@@ -92,7 +80,7 @@ def require_defined(record, capsys):
     assert Reader(notebook_html(record)).undefined == set()
     assert undefined_on_terminal(record, capsys) == set()
     count = files["report.html"].count(b"<dt") - files["report.html"].partition(b"How this was made")[2].count(b"<dt")
-    assert files["report.md"].count(b"> - **") == files["report.tex"].count(b"\\item[") == count
+    assert files["report.md"].count(b"\n- **") == files["report.tex"].count(b"\\item[") == count
     assert b"U+" not in files["report.tex"]
     return page
 
@@ -140,5 +128,5 @@ def test_a_users_name_is_no_symbol():
 
     table = Table("agents", "Agents", pd.DataFrame({"node": ["q", "W"]}), names=("node",))
     report = Document("The column “ζ” of x.csv, with --q", ("São Paulo's ρ",), (table,))
-    defined = [each.term for part in on_page(report, {}) for block in part.blocks for each in block.definitions]
+    defined = [each.term for each in on_page(report, {})[-1].blocks[0].content]
     assert defined == ["ρ", "W", "J"]  # The last two are in the definition of the first.

@@ -126,7 +126,9 @@ def _sweep(settings: SweepSettings, progress: Progress) -> Result:
     named += [name for value in axes.get("bound", []) for name in PointSettings.partial({"bound": value}).bound]
     for name in named if settings.require in (None, "verified", "any") else [*named, settings.require]:
         catalog.bound(name)
-    reports.require_writable(None, settings.out, ("results.csv", "summary.csv", "bounds.csv", "verdicts.csv"))
+    reports.require_writable(
+        None, settings.out, [f"tables/{name}.csv" for name in ("results", "summary", "bounds", "verdicts")]
+    )
     points = [dict(zip((*axes, "seed"), values, strict=True)) for values in product(*axes.values(), seeds)]
     identify = cache(fingerprint)
     jobs: dict[int, Job] = {}

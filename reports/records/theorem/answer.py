@@ -1,11 +1,15 @@
-"""The opening of a check's report: the problem, the answer, and then what the answer is worth."""
+"""The opening of a check's report: the answer, what it is worth, and the problem."""
 
 import re
 
-from reports.markup import counted, text
+from reports.markup import counted, quoted, text
+from reports.records.base import PremiseRecord
 from reports.records.problem import network_phrase, problem_sentence, target
 from reports.records.theorem import BoundRecord, TheoremRecord
 from reports.records.theorem.limit import limit_row, limit_sentences
+
+_REACHED = 1.1
+"""A run has reached a floor once it is within this factor of it."""
 
 
 def opening(record: TheoremRecord) -> tuple[str, ...]:
@@ -31,40 +35,42 @@ def opening(record: TheoremRecord) -> tuple[str, ...]:
 
 def promises(row: BoundRecord) -> bool:
     """Whether its rate and floor claim anything, if only as estimates."""
-    return row.verdict != "not-applicable"
+    return row.verdict not in ("not-applicable", "skipped")
+
+
+def headline(record: TheoremRecord) -> str:
+    """What was run, on what."""
+    problem, run = record.problem, record.run
+    files = [file.name for file in (*(problem.data_files or ()), problem.data_file, problem.instance_file) if file]
+    data = "simulated data" if problem.model else "the given data"
+    data = data if not files else quoted(files[0]) if len(files) == 1 else f"{len(files)} files"
+    sizes = [(problem.rows, "row"), (problem.dim, "feature"), (problem.agents, "agent"), (problem.rounds, "round")]
+    return f"{run.title} on {data}: {', '.join(counted(*size) for size in sizes)}, step {run.step:.3g}"
+
+
+def asked(record: TheoremRecord) -> list[BoundRecord]:
+    """The bounds that the user named, or brought in place of a theorem of the paper."""
+    own = record.bounds[record.theorem]
+    names = [record.theorem] * bool(own.statement and not own.statement.source) + getattr(record, "asked", [])
+    return [record.bounds[name] for name in dict.fromkeys(names) if name in record.bounds]
 
 
 def answer(record: TheoremRecord) -> list[str]:
-    """The theorem's verdict explained. A violation, or a bound that is verified in its place, comes first."""
-    bound = record.bounds[record.theorem]
-    lines = [f"{row.title}: violated. {_violation(row)}" for row in _others(record) if row.verdict == "violated"]
-    if rescuers := _rescuers(record):
-        stated = [f"{row.title}: verified." for row in rescuers]
-        stated.append(f"{'They are' if len(rescuers) > 1 else 'It is'} certified here, where {bound.title} is not.")
-        lines.append(" ".join([*stated, *(limit_sentences(record) or [_promise(rescuers[0], record)])]))
-    lines.append(_finding(bound, record))
-    if _says_nothing(record) and (limit := limit_row(record)) and (said := limit_sentences(record)):
-        lines.append(" ".join([f"{limit.title}: verified.", *said]))
-    return lines
+    """A violation, the bounds that were asked for, the most useful one that is proved, and the command's theorem."""
+    own = record.bounds[record.theorem]
+    return [*(_finding(row, record) for row in _leading(record)), _outcome(own, record)]
 
 
 def details(record: TheoremRecord) -> list[str]:
-    """How loose the theorem is, or what would make it apply, and then each other bound."""
-    bound, rescuers, limit = record.bounds[record.theorem], _rescuers(record), limit_row(record)
-    lines = [*(_looseness(bound, record) if promises(bound) else []), *([] if bound.refused else bound.advice)]
-    for row in _others(record):
-        if row is limit and row.verdict == "verified":
-            said = [] if rescuers or _says_nothing(record) else limit_sentences(record)
-        elif row in rescuers or (promises(row) and not _restates(row, bound)):
-            said = [*row.advice, *_looseness(row, record)]
-        else:
-            said = [] if _restates(row, bound) else _advice(row) or [_finding(row, record)]
-        if said and row.verdict != "violated":
-            lines.append(" ".join([f"{row.title}: {row.verdict}.", *said]))
-    if bound is limit and not _says_nothing(record):
-        lines += limit_sentences(record)
-    shown = (row for row in record.bounds.values() if promises(row) and row is not limit)
-    if record.problem.reference == "theta_hat" and any(row.looseness.floor for row in shown):
+    """Each other bound, how loose each is, and what would make one apply."""
+    leading, lines = _leading(record), []
+    for row in record.bounds.values():
+        said = [*_looseness(row, record)] * promises(row) + _advice(row) * (not row.refused)
+        if row not in leading:
+            lines.append(" ".join([_finding(row, record), *said]))
+        elif said:
+            lines.append(" ".join([f"{row.title}.", *said]))
+    if record.problem.reference == "theta_hat":
         lines.append(
             "The error is measured from the centralized solution, so the observed floor is only what the network "
             "leaves, and a ratio to it can be huge."
@@ -72,12 +78,25 @@ def details(record: TheoremRecord) -> list[str]:
     return lines
 
 
-def why_not(row: BoundRecord) -> str:
-    """Why a bound promises nothing, as a clause."""
+def floor_ratio(row: BoundRecord, record: TheoremRecord) -> float | None:
+    """The bound's floor over the run's, if the run has reached its own: one that stops above its limit has not."""
+    run, limit, ratio = row.run or record.run, record.limit, row.looseness.floor
+    short = not row.run and limit and limit.reached and (run.observed_floor or 0) > _REACHED * (limit.floor or 0)
+    return None if short or not promises(row) or (row.verdict == "verified" and (ratio or 0) * _REACHED < 1) else ratio
+
+
+def why_not(row: BoundRecord, most: int | None = None) -> str:
+    """Why a bound promises nothing, as a clause that names at `most` so many premises."""
     meanings = {each.name: each.meaning or each.formula for each in row.statement.premises} if row.statement else {}
     if refuted := [premise for premise in row.premises if premise.status == "refuted"]:
-        named = [f"that {meanings.get(premise.name, premise.statement)}" for premise in refuted]
-        return f"{'a premise fails' if len(named) == 1 else f'{len(named)} premises fail'} ({', and '.join(named)})"
+        named = [
+            f"the premise “{each.name}” fails (that {meanings.get(each.name, each.statement)}{_sides(each)})"
+            for each in refuted[:most]
+        ]
+        others = len(refuted) - len(named)
+        return ", and ".join(
+            [*named, *[f"so {'does 1 other' if others == 1 else f'do {others} others'}"] * bool(others)]
+        )
     if row.refused:
         return "it does not cover this case"
     if row.skipped:
@@ -87,53 +106,54 @@ def why_not(row: BoundRecord) -> str:
     return "its rate is not below 1" if row.statement else "no rate below 1 could be certified"
 
 
-def _others(record: TheoremRecord) -> list[BoundRecord]:
-    return [row for name, row in record.bounds.items() if name != record.theorem]
+def _sides(premise: PremiseRecord) -> str:
+    return (
+        "" if premise.left is None or premise.right is None else f": {text(premise.left)} against {text(premise.right)}"
+    )
 
 
-def _says_nothing(record: TheoremRecord) -> bool:
-    """Whether the theorem is verified, but with a floor that any feasible run meets."""
-    return record.verdict == "verified" and bool(record.bounds[record.theorem].floor_exceeds_diameter)
-
-
-def _rescuers(record: TheoremRecord) -> list[BoundRecord]:
-    """The bounds that are verified where the result's theorem is not. Empty ones count only as a last resort."""
-    wanting = record.verdict not in ("verified", "violated")
-    verified = [row for row in _others(record) if wanting and row.verdict == "verified"]
-    return [row for row in verified if not row.floor_exceeds_diameter] or verified
-
-
-def _restates(row: BoundRecord, bound: BoundRecord) -> bool:
-    """Whether it is a form of the result's theorem that is no news, as it fares the same or promises nothing."""
-    form = (row.statement or "step_limit" in row.terms) and row.constants is None and not row.refused
-    return bool(form) and row.verdict in (bound.verdict, "not-applicable")
+def _leading(record: TheoremRecord) -> list[BoundRecord]:
+    rows = list(record.bounds.values())
+    # Only a bound on the same run competes, and a user's theorem has been tested but not proved.
+    proved = [row for row in rows if row.verdict == "verified" and not (row.run or row.floor_exceeds_diameter)]
+    proved = [row for row in proved if not row.statement or row.statement.source]
+    best = sorted(proved, key=lambda row: (not row.closing, row.floor is None, row.floor))[:1]
+    listed = [*(row for row in rows if row.verdict == "violated"), *asked(record), *best, record.bounds[record.theorem]]
+    return list({id(row): row for row in listed}.values())
 
 
 def _finding(bound: BoundRecord, record: TheoremRecord) -> str:
+    title = bound.title
     if bound.verdict == "violated":
-        return _violation(bound)
-    if bound.verdict == "not-applicable":
-        reason = f" {_advice(bound)[0]}" if bound.refused else ""
-        return f"{bound.title} promises nothing here, because {why_not(bound)}.{reason} {_outcome(bound, record)}"
-    if bound.verdict == "verified":
-        found = "Every premise is certified, and the run stays under the envelope at every iteration."
+        where = "" if bound.first_escape is None else f" at iteration {bound.first_escape}"
+        return (
+            f"{title} is violated: its premises hold, yet the run leaves its envelope{where}. It or the code is wrong."
+        )
+    if not promises(bound):
+        reason = f" {_advice(bound)[0]}" if bound.advice and (bound.refused or bound.skipped) else ""
+        return f"{title} {'was skipped' if bound.skipped else f'does not apply: {why_not(bound, 1)}'}.{reason}"
+    if bound.verdict == "consistent":
+        found = "is consistent with the run, which proves nothing while a premise is undecided."
+    elif bound is limit_row(record):
+        return " ".join([f"{title} is verified.", *limit_sentences(record)])
+    elif bound.floor_exceeds_diameter:
+        return (
+            f"{title} is verified but vacuous: its floor, {text(bound.floor)}, is above the squared diameter of the "
+            "ball, so any feasible point meets it."
+        )
     else:
-        found = "The run stays under an estimated envelope. That proves nothing while a premise is undecided."
-    return f"{found} {_promise(bound, record)} {_outcome(bound, record)}"
-
-
-def _violation(bound: BoundRecord) -> str:
-    where = "" if bound.first_escape is None else f" at iteration {bound.first_escape}"
-    return f"The premises hold, yet the run leaves the envelope{where}: theorem or code is wrong."
+        found = "is verified: every premise is certified, and the run stays under its envelope."
+    return f"{title} {found} {_promise(bound, record)}"
 
 
 def _promise(bound: BoundRecord, record: TheoremRecord) -> str:
-    whose = "The estimate is of" if bound.verdict == "consistent" else "The envelope bounds"
+    whose = "The estimate is of" if bound.verdict == "consistent" else "That bounds"
     drawn = ", for the links that this run drew" if record.problem.link_loss else ""
-    empty = ", which any point within the constraint meets" if bound.floor_exceeds_diameter else ""
-    ending = f"levels off at {'or below ' * bool(record.problem.period)}{text(bound.floor)}{empty}"
+    ending = f"levels off at {'or below ' * bool(record.problem.period)}{text(bound.floor)}"
     if bound.floor is None:
         ending = f"covers the run's {counted(len(bound.envelope) - 1, 'iteration')} and no later one"
+    elif ratio := floor_ratio(bound, record):
+        ending += f", which is {ratio:.3g} times the observed floor"
     return f"{whose} the agents' mean squared distance from {target(record.problem)}{drawn}, and {ending}."
 
 
@@ -153,20 +173,16 @@ def _outcome(bound: BoundRecord, record: TheoremRecord) -> str:
 
 
 def _looseness(bound: BoundRecord, record: TheoremRecord) -> list[str]:
-    loose, lines, slack = bound.looseness, [], []
+    loose, slack = bound.looseness, []
     start = (bound.run or record.run).error[0]
     if record.problem.reference == "theta_hat" and start and bound.floor is not None:
         slack.append(f"its floor is {bound.floor / start:.3g} times the starting error")
-    elif loose.floor is not None:
-        slack.append(f"its floor is {loose.floor:.3g} times the observed one")
+    elif ratio := floor_ratio(bound, record):
+        slack.append(f"its floor is {ratio:.3g} times the observed one")
     if loose.rate is not None:
         # The fit is to the error less its floor, which no envelope bounds, so it can come out the slower.
         faster = f"the run contracts {loose.rate:.3g} times as fast"
         slack.append(faster if loose.rate > 1 else "its rate is as fast as the one fitted to the run")
     if loose.closest is not None:
         slack.append(f"at its closest the envelope is {loose.closest:.3g} times the error")
-    if slack:
-        lines.append(f"How loose the bound is: {'; '.join(slack)}.")
-    if bound.floor_exceeds_diameter:
-        lines.append("The floor exceeds the squared diameter of the feasible set, so any feasible run would pass.")
-    return lines
+    return [f"How loose the bound is: {'; '.join(slack)}."] if slack else []

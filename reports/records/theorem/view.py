@@ -14,12 +14,12 @@ from reports.records.coefficients import CoefficientsRecord, coefficient_plots, 
 from reports.records.completion import completed_matrices, completion_summary, completion_tables
 from reports.records.problem import OWN_SYMBOL, ConstantRecord, agents_table, error_label, problem_notes, target
 from reports.records.theorem import BoundRecord, RunRecord, TheoremRecord
-from reports.records.theorem.answer import answer, details, opening, promises, why_not
+from reports.records.theorem.answer import answer, asked, details, floor_ratio, headline, opening, promises, why_not
 from reports.records.theorem.limit import limit_notes, limit_tables
 from reports.records.theorem.statement import own_phrases, own_symbols, statement_sections
 
 _MAIN_CONSTANTS = "mu L rho psi2 misfit dual_gradient gamma_g1 gamma_g2 gamma_l tau_g tau_l eta".split()
-_EARLY_ROWS = 26
+_PROMINENT_ROWS = 26
 
 _ON_PREMISES = (
     "Left and right are the two sides of the condition on this problem. A premise that several bounds share is "
@@ -36,8 +36,8 @@ _ON_TERMS = (
 
 
 def view(record: TheoremRecord) -> Document:
-    """The problem and the answer, the theorem as it was checked, and predicted against observed."""
-    bound, run, answered = record.bounds[record.theorem], record.run, answer(record)
+    """The answer, predicted against observed, and each bound as it was checked."""
+    run, answered, premises = record.run, answer(record), _asked_premises(record)
     constants, fit = _constants(record), _chosen_fit(record)
     main = constants["constant"].isin(_MAIN_CONSTANTS) | (constants["meaning"] == OWN_SYMBOL)
     fitted = [*map(_of_users, coefficient_tables(fit)), *completion_tables(record.completion)]
@@ -47,7 +47,7 @@ def view(record: TheoremRecord) -> Document:
         _comparison(record),
         *(_captioned(table, record) for table in limit_tables(record)),
         *fitted,
-        Table("premises", "Premises", _premises(record), caption=_ON_PREMISES, brief=_own_premises(record)),
+        Table("premises", "Premises", _premises(record), premises is not None, _ON_PREMISES, brief=premises),
         Table("constants", "Constants", constants[main].reset_index(drop=True), False, _ON_CONSTANTS),
         Table("all-constants", "All constants", constants, on_terminal=False),
         Table("terms", "Parts of the bounds, and thresholds", _terms(record), False, _ON_TERMS),
@@ -63,15 +63,15 @@ def view(record: TheoremRecord) -> Document:
         *problem_notes(record.problem, graph=False),
     )
     return Document(
-        f"{bound.title} for {run.title}: {record.verdict}",
+        headline(record),
         (*answered, *details(record)),
         tables,
         plots,
         notes,
         problem=opening(record),
         answer=len(answered),
-        sections=statement_sections(record),
-        early=(*(plot.name for plot in plots), *(table.name for table in fitted if len(table.frame) <= _EARLY_ROWS)),
+        sections=tuple(replace(each, prominent=False) for each in statement_sections(record)),
+        cautions=tuple(record.notes),
         files=completed_matrices(record.completion),
         symbols=own_symbols(record),
         foreign=own_phrases(record),
@@ -86,7 +86,9 @@ def _chosen_fit(record: TheoremRecord) -> CoefficientsRecord | None:
 
 def _of_users(table: Table) -> Table:
     """A table of the fit is what a user came for. Its text, headings included, is the user's own names."""
-    return replace(table, prominent=True, names=tuple(table.frame.columns))
+    return replace(
+        table, on_terminal=False, prominent=len(table.frame) <= _PROMINENT_ROWS, names=tuple(table.frame.columns)
+    )
 
 
 def _values(record: TheoremRecord) -> dict[str, str]:
@@ -144,7 +146,7 @@ def _run_note(heading: str, run: RunRecord) -> str:
 
 def _comparison(record: TheoremRecord) -> Table:
     rows: list[tuple[object, ...]] = [
-        (name, b.verdict, b.rate, b.floor, b.looseness.floor, b.floor_exceeds_diameter)
+        (name, b.verdict, b.rate, b.floor, floor_ratio(b, record), b.floor_exceeds_diameter)
         for name, b in record.bounds.items()
     ]
     runs = {"observed": record.run} | {f"observed for {name}": b.run for name, b in record.bounds.items() if b.run}
@@ -166,6 +168,7 @@ def _comparison(record: TheoremRecord) -> Table:
         "bounds",
         title,
         shown,
+        brief=shown.iloc[:, :5],
         full=frame,
         caption=caption,
         ratios=("floor/observed",),
@@ -173,21 +176,18 @@ def _comparison(record: TheoremRecord) -> Table:
 
 
 def _captioned(floors: Table, record: TheoremRecord) -> Table:
-    """The terminal has no captions, so it leaves out the figures of a theorem that does not apply."""
-    if promises(record.bounds[record.theorem]):
-        return floors
     caption = "A theorem that is not-applicable promises nothing. Its line shows only what its formulas come to."
-    return replace(floors, caption=f"{floors.caption} {caption}".lstrip(), brief=floors.frame.iloc[:1])
+    return replace(floors, on_terminal=False, caption="" if promises(record.bounds[record.theorem]) else caption)
 
 
-def _own_premises(record: TheoremRecord) -> "Frame | None":
-    """Those of the result's bound, in words where it has them, which saves the terminal many definitions."""
-    bound = record.bounds[record.theorem]
+def _asked_premises(record: TheoremRecord) -> "Frame | None":
+    """Those of the first bound that the user asked for, in words where it has them."""
+    bound = next((row for row in asked(record) if row.premises), None)
+    if bound is None:
+        return None
     stated = {each.name: each.meaning or each.formula for each in bound.statement.premises} if bound.statement else {}
-    rows = [(p.name, stated.get(p.name, p.statement), p.left, p.right, p.status) for p in bound.premises]
-    return (
-        data_frame(rows, columns=["premise", f"{bound.title} asks that", "left", "right", "status"]) if rows else None
-    )
+    rows = [(stated.get(p.name, p.statement), p.left, p.right, p.status) for p in bound.premises]
+    return data_frame(rows, columns=[f"{bound.title} asks that", "left", "right", "status"])
 
 
 def _premises(record: TheoremRecord) -> Frame:
