@@ -17,7 +17,7 @@ _PATIENCE = 600
 
 def tables(out: Path) -> dict[str, bytes]:
     """Every table of a report."""
-    return {path.name: path.read_bytes() for path in out.glob("*.csv")}
+    return {path.name: path.read_bytes() for path in out.glob("tables/*.csv")}
 
 
 def _kept(out: Path) -> int:

@@ -48,6 +48,7 @@ def view(record: ErrataRecord) -> Document:
     """Each statement as printed, the numbers that refute it, and its repair."""
     frame = data_frame(map(dict, record.errata))
     numbers = frame[_NUMBERS].rename(columns=lambda name: name.replace("_", " "))
+    stories = tuple(line for entry in record.errata for line in _story(entry))
     return Document(
         f"{record.confirmed} of {len(frame)} errata fail as printed and hold as repaired",
         (FAIRNESS,),
@@ -55,7 +56,8 @@ def view(record: ErrataRecord) -> Document:
             Table("errata", "Is left ≤ right on the counterexample?", numbers),
             Table("statements", "Statements and repairs", frame[_WORDS], on_terminal=False),
         ),
-        notes=tuple(line for entry in record.errata for line in _story(entry)),
+        notes=stories,
+        cautions=stories if len(frame) == 1 else (),
     )
 
 

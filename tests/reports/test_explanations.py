@@ -20,7 +20,8 @@ from bounds.formula import NOTATION, written
 from checks.core.describe import describe_statement
 from reports.document import Formulas
 from reports.markup import html_text, latex_math
-from solvers import Network, Problem
+from solvers import Problem
+from solvers.methods import METHODS
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
@@ -77,7 +78,7 @@ def test_the_report_opens_with_the_problem_and_says_who_chose_the_settings(verif
     assert re.search("ring.* 5 nodes.*“3”, ….* 5 edges", opening)
     assert re.search(f" {verified.problem['rounds']} gossip rounds[^.]*fewest[^.]*Theorem 2", opening)
     assert re.search("largest[^.]*Theorem 2", opening)
-    assert f"levels off at {verified.bounds['theorem2']['floor']:.4g}." in shown.summary[0]
+    assert f"levels off at {verified.bounds['theorem2']['floor']:.4g}," in shown.summary[1]
     given = " ".join(reports.document(refuted.record).problem)
     assert "0.5, as given" in given
     assert "Theorem 2" not in given
@@ -124,10 +125,11 @@ def test_a_refuted_bound_shows_no_floor_and_the_figure_says_why(refuted):
 
 
 def test_jupyter_shows_the_summary_with_users_text_as_text(instance):
-    network = Network.from_matrix(instance["W"], ["<b>", "$x$", "c"])
-    result = checks.check(Problem.from_arrays(instance["X"], instance["y"], network, radius=1), iterations=3)
+    problem = Problem.from_arrays(instance["X"], instance["y"], instance["W"], radius=1)
+    result = checks.check(problem, method=replace(METHODS["dgd2"], label="<b>$x$"), iterations=3)
     html = result._repr_html_()
-    assert "“&lt;b&gt;”, “$x$”, “c”" in html
+    assert "<b>" not in html
+    assert "&lt;b&gt;$x$" in html
     assert html_text(reports.document(result.record).summary[0]) in html
 
 

@@ -157,11 +157,25 @@ def test_a_damaged_result_is_refused(refusal, report, tmp_path, change, message)
 
 @pytest.mark.parametrize("name", ["result.json", "tables/bounds.csv", "report.html"])
 def test_a_users_file_is_never_overwritten(refusal, report, tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
     with pytest.raises(OutputError, match="not written by dgd2"):
         Result(json.loads((report / "result.json").read_text())).save(tmp_path)
     assert "not written by dgd2" in refusal("theorem2", "--json", tmp_path / name)
     assert contents(tmp_path) == {name: b"mine"}
+
+
+def test_no_file_is_written_through_a_link_or_removed_outside_the_report(tmp_path):
+    elsewhere, out = tmp_path / "elsewhere", tmp_path / "out"
+    write_files({"mine.csv": b"1"}, elsewhere)
+    write_files({"flat.csv": b"1"}, out)
+    (out / MANIFEST).write_text((out / MANIFEST).read_text().replace("flat.csv", "../elsewhere/mine.csv"))
+    (out / "figures").symlink_to(elsewhere)
+    with pytest.raises(OutputError, match="figures was not written"):
+        write_files({"figures/a.svg": b"2"}, out)
+    (out / "figures").unlink()
+    write_files({"figures/a.svg": b"2"}, out)
+    assert contents(elsewhere).keys() - {LOCK, MANIFEST} == {"mine.csv"}
 
 
 def test_a_new_report_removes_only_the_unedited_files_of_the_old_one(tmp_path):

@@ -70,7 +70,7 @@ def view(record: TheoremRecord) -> Document:
         notes,
         problem=opening(record),
         answer=len(answered),
-        sections=tuple(replace(each, prominent=False) for each in statement_sections(record)),
+        sections=statement_sections(record),
         cautions=tuple(record.notes),
         files=completed_matrices(record.completion),
         symbols=own_symbols(record),

@@ -14,7 +14,7 @@ import reports
 from bounds import Condition, Constant, Prediction, Theorem, symbols as s
 from bounds.formula import evaluate
 from checks import check, follow_proof, load_problem
-from reports.layout import Definer
+from reports.layout import on_terminal
 from solvers import InputError, Method, Problem
 from solvers.methods import METHODS
 from solvers.problem import L1Ball
@@ -261,4 +261,6 @@ def test_a_users_notation_is_not_defined_from_the_glossary(problem):
     shown = reports.document(check(problem, Theorem("mine", "Mine", "dgd2", (premise,), 0, 12)).record)
     texts = [shown.headline, *shown.summary]
     assert any(premise.statement in text for text in texts)
-    assert not {"ν", "κ", "σ", "ε"} & {each.term for each in Definer(shown, texts, False).new_in(texts)}
+    brief = replace(shown, summary=(*shown.summary[:1], "ρ"), tables=(), notes=())
+    assert premise.statement in brief.summary[0]
+    assert not {"ν", "κ", "σ", "ε"} & {each.term for each in on_terminal(brief, True)[-1].blocks[0].content}

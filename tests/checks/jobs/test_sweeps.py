@@ -75,7 +75,7 @@ def kept(out):
 
 
 def test_a_row_is_the_single_run_with_its_settings(unbroken, record):
-    table = pd.read_csv(unbroken / "results.csv").set_index(["samples", "seed"])
+    table = pd.read_csv(unbroken / "tables/results.csv").set_index(["samples", "seed"])
     assert list(table.index) == [(samples, seed) for samples in (30, 60) for seed in range(12)]
     assert table["observed_floor"].is_unique
     single = record("theorem2", "--dim=4", "--agents=2", "--samples=60", "--seed=7")
@@ -83,9 +83,9 @@ def test_a_row_is_the_single_run_with_its_settings(unbroken, record):
     assert row["verdict"] == single["verdict"]
     assert row["observed_floor"] == pytest.approx(single["run"]["observed_floor"], rel=1e-12)
     assert row["theorem2-sharp.floor"] == pytest.approx(single["bounds"]["theorem2-sharp"]["floor"], rel=1e-12)
-    summary = pd.read_csv(unbroken / "summary.csv", index_col="samples")
+    summary = pd.read_csv(unbroken / "tables/summary.csv", index_col="samples")
     assert summary.loc[60, "floor"] == pytest.approx(table.loc[60, "observed_floor"].median())
-    assert pd.read_csv(unbroken / "exponents.csv")["predicted"].item() == pytest.approx(-1)
+    assert pd.read_csv(unbroken / "tables/exponents.csv")["predicted"].item() == pytest.approx(-1)
 
 
 def test_a_file_and_the_command_that_it_states_give_the_same_runs(record, tmp_path):
@@ -158,11 +158,11 @@ def test_a_damaged_or_altered_run_is_computed_again(sweep, tmp_path):
 def test_a_failed_run_is_recorded_and_stops_no_other(run, tmp_path):
     options = ["--dim=4", "--vary=sparsity=9,1", "--vary=graph=<b>.edges,ring"]
     assert run("sweep", *options, "--out", tmp_path).exit_code == 0
-    table = pd.read_csv(tmp_path / "results.csv")
+    table = pd.read_csv(tmp_path / "tables/results.csv")
     assert list(table["verdict"]) == ["failed", "failed", "failed", "verified"]
     assert "sparsity" in table["failure"][1]
     assert "<b>" not in (tmp_path / "report.html").read_text()
-    assert (tmp_path / "map.svg").exists()
+    assert (tmp_path / "figures/map.svg").exists()
     assert run("sweep", *options, "--require=verified").exit_code == 1
 
 
@@ -210,9 +210,10 @@ def test_bad_input_is_refused(refusal, monkeypatch, options, message):
 
 
 def test_a_users_results_file_is_refused_before_any_run(refusal, tmp_path):
-    (tmp_path / "results.csv").write_text("mine")
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/results.csv").write_text("mine")
     assert "not written by dgd2" in refusal("sweep", "--out", tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["results.csv"]
+    assert [path.name for path in tmp_path.rglob("*")] == ["tables", "results.csv"]
 
 
 def test_summaries_match_values_worked_by_hand():
@@ -261,7 +262,7 @@ def test_a_stopped_sweep_resumes_to_the_same_table(unbroken, run, tmp_path, how,
     assert how == signal.SIGKILL or (process.returncode == 130 and "Repeat the command" in message)
     assert run("sweep", *OPTIONS, "--out", tmp_path).exit_code == 0
     assert json.loads((tmp_path / "result.json").read_text())["reused"] == before
-    assert (tmp_path / "results.csv").read_bytes() == (unbroken / "results.csv").read_bytes()
+    assert (tmp_path / "tables/results.csv").read_bytes() == (unbroken / "tables/results.csv").read_bytes()
 
 
 @pytest.fixture

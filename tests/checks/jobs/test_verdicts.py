@@ -17,7 +17,7 @@ def premises(result, bound=None):
 @pytest.mark.parametrize("theorem", ["theorem2", "theorem3"])
 def test_the_built_in_problem_is_verified(theorem):
     done = subprocess.run([sys.executable, "-m", f"checks.{theorem}"], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines()[0].endswith(": verified")
+    assert f"Theorem {theorem[-1]} is verified" in done.stdout
     assert done.stderr == ""
 
 
