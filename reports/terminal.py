@@ -23,7 +23,7 @@ def show(record: Record, verbose: bool = False) -> None:
     laid_out = document(record)
     console = Console()
     if not console.is_terminal:
-        console.width = 240 if verbose else 120
+        console.width = 1000 if verbose else 120
 
     def say(paragraph: Text) -> None:
         # A terminal gets whole words on each row, and a pipe gets whole sentences on each line.

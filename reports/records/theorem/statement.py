@@ -20,7 +20,7 @@ def statement_sections(record: TheoremRecord) -> tuple[Section, ...]:
     own = record.bounds[record.theorem]
     others = (row for row in record.bounds.values() if row is not own)
     return (
-        Section(f"{own.title}, as it was checked", tuple(_parts(own)), prominent=False),
+        Section(f"{own.title}, as it was checked", tuple(_parts(own))),
         *(
             Section(f"{row.title}, as it was checked", tuple(_parts(row)), prominent=False)
             for row in others

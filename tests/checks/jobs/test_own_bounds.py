@@ -261,6 +261,6 @@ def test_a_users_notation_is_not_defined_from_the_glossary(problem):
     shown = reports.document(check(problem, Theorem("mine", "Mine", "dgd2", (premise,), 0, 12)).record)
     texts = [shown.headline, *shown.summary]
     assert any(premise.statement in text for text in texts)
-    brief = replace(shown, summary=(*shown.summary[:1], "ρ"), tables=(), notes=())
-    assert premise.statement in brief.summary[0]
+    brief = replace(shown, summary=(*shown.summary, "ρ"), tables=(), notes=())
+    assert premise.meaning in brief.summary[0]
     assert not {"ν", "κ", "σ", "ε"} & {each.term for each in on_terminal(brief, True)[-1].blocks[0].content}
