@@ -151,7 +151,7 @@ class Linear:
         arithmetic, problem = self.arithmetic, self.problem
         q, weight, mu = map(arithmetic.exact, (stage.q, stage.weight, mu))
         keep = (1 - mu) / (1 + mu)
-        if getattr(stage, "test", "rows") == "mean":
+        if stage.test == "mean":
             rho, most = map(arithmetic.exact, self._spectrum)
             least = (1 - q) / keep + self.slack
             gamma = (1 - least) / (rho * rho) - 1 if self.sandwich else 1 - most - least
@@ -173,7 +173,8 @@ class Linear:
 
     def _pooled(self, gamma: Numbers, parts: Sequence[Numbers], added: Numbers) -> bool:
         """Whether every Bᵢ = γI + partᵢ is positive definite, and (mean Bᵢ⁻¹)⁻¹ − γI + added is too."""
-        arithmetic, eye, total = self.arithmetic, np.eye(len(added)), 0
+        arithmetic, eye = self.arithmetic, np.eye(len(added))
+        total: Numbers = 0
         for part in parts:
             if not arithmetic.definite(shifted := part + eye * gamma):
                 return False
