@@ -84,6 +84,7 @@ class PlanOptions(ProblemOptions, _Run, total=False):
     """Those of `plan_run`."""
 
     schedule: bool
+    momentum: float | None
     tolerance: float
     round_seconds: float | None
     iteration_seconds: float | None

@@ -1,6 +1,6 @@
 """The command `plan`, and its settings."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -16,7 +16,8 @@ class ScheduleSettings(Settings):
     tolerance: float = Field(
         0.01, ge=1e-9, lt=1, description="Every agent is to stay within this share of ‖θ̂‖ from the pooled fit θ̂."
     )
-    methods: str | None = Field(None, description="Some of dgd2,cta,atc,tracking and a plug-in's.  [default: all]")
+    methods: str | None = Field(None, description="Names, with commas between them.  [default: all decentralized]")
+    momentum: float | None = Field(None, ge=0, lt=1, description="Fix it; 0 is none.  [default: searched]")
     round_seconds: float | None = Field(None, ge=0, le=1e9, description="The time of one communication round.")
     iteration_seconds: float | None = Field(None, ge=0, le=1e9, description="The time of one iteration's own work.")
     share: float = Field(0.9, gt=0, le=0.999, description="Under link loss, the share of seeds that must be inside.")
@@ -53,6 +54,9 @@ class PlanSettings(CommandSettings, ScheduleSettings, RunSettings, ProblemSettin
     """A problem, and how much of it is drawn and run."""
 
     rounds: int | None = Field(None, ge=1, description="Give schedules, rates, floors and iterations at this K.")
+    gossip: Literal["plain", "chebyshev"] = Field(
+        "plain", description="How rounds make a mixing step. Unless it is given, schedules may use either."
+    )
     certificate_dim: int | None = Field(
         None, ge=0, description="The largest d at which τ is certified, as in theorem2."
     )

@@ -223,7 +223,7 @@ def with_momentum(method: str | Method, beta: float) -> Method:
         raise InputError(f"the momentum must lie in [0, 1), not {beta}")
     if not (beta := float(beta)):
         return method
-    if not (program := method.program) or program.stacks > 1:
+    if not ((program := method.program) and takes_momentum(method)):
         raise InputError(f"momentum needs a method whose map has one stack, as that of ATC has. {method.label} is none")
 
     def advance(ops: Operators, step: float, theta: Array, move: Array) -> tuple[Array, Array]:
@@ -234,6 +234,11 @@ def with_momentum(method: str | Method, beta: float) -> Method:
         return following, following - theta
 
     return Method.from_map(f"{method.label} with momentum {beta:g}", advance, name=f"{method.name}+{beta!r}")
+
+
+def takes_momentum(method: Method) -> bool:
+    """Whether it is traced, and θ is its whole state."""
+    return method.program is not None and method.program.stacks == 1
 
 
 def split_momentum(name: str) -> tuple[str, float] | None:

@@ -1,6 +1,6 @@
 """Every method on one problem, at equal terms."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -20,23 +20,28 @@ from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.inputs.build import build_problem
 from checks.inputs.plugins import Catalog
-from reports.records.compare import CompareRecord, MethodRun, Optimum, Trial
+from reports.records.compare import Band, CompareRecord, MethodRun, Optimum, Trial
 from solvers import InputError, Method, Problem, Trace, solve
-from solvers.methods import METHODS, as_method
+from solvers.methods import METHODS, as_method, takes_momentum, with_momentum
 from solvers.problem.arrays import count, squared_rows
 
 
 def run_command(settings: CompareSettings, progress: Progress) -> Result:
     """Compare the named methods, or else all those built in and of the plug-ins."""
     catalog = Catalog.of(settings.plugin)
-    methods = list(catalog.chosen(settings.methods or catalog.methods).values())
+    usable = [name for name, method in catalog.methods.items() if takes_momentum(method) or not settings.momentum]
+    methods = list(catalog.chosen(settings.methods or usable).values())
     progress("Building the problem", 0, None)
-    shared = settings.model_dump(include={"step", "iterations", "tune", "tolerance"})
-    return compare_methods(build_problem(settings), methods, rounds=settings.open_rounds, progress=progress, **shared)
+
+    def draw(offset: int) -> Problem:
+        return build_problem(settings.model_copy(update={"seed": settings.seed + offset}))
+
+    shared = settings.model_dump(include={"step", "iterations", "tune", "tolerance", "momentum", "seeds"})
+    return compare_methods(draw, methods, rounds=settings.open_rounds, progress=progress, **shared)
 
 
 def compare_methods(
-    problem: Problem,
+    problem: Problem | Callable[[int], Problem],
     methods: Sequence[str | Method] | None = None,
     *,
     step: float | None = None,
@@ -44,6 +49,8 @@ def compare_methods(
     rounds: int | Literal["auto"] | None = None,
     tune: bool = False,
     tolerance: float | None = None,
+    momentum: float = 0.0,
+    seeds: int = 1,
     progress: Progress = silent,
 ) -> Result:
     """Run several methods from one start over one network, and count what each takes to reach the goal.
@@ -51,7 +58,7 @@ def compare_methods(
     Parameters
     ----------
     problem
-        The data, the network and the start.
+        The data, the network and the start. Or a function that draws them for 0, 1, …, `seeds` − 1.
     methods
         Names or `Method`s. By default all that are built in.
     step
@@ -64,6 +71,11 @@ def compare_methods(
         Whether each method gets the step that brings it to the goal soonest.
     tolerance
         Makes it the goal that every agent stays within this share of ‖θ̂‖ from the centralized solution θ̂.
+    momentum
+        The β of every method. By default only those that take one are then compared.
+    seeds
+        The draws on which the runs are repeated, with the first one's steps and rounds. A given problem's link
+        losses are drawn again.
     progress
         Is told each stage, the work done and the work in all.
 
@@ -74,14 +86,19 @@ def compare_methods(
     >>> result.methods["dgd2"]["communication_rounds"]
     60
     """
-    if isinstance(methods, str | Method) or not (given := list(METHODS if methods is None else methods)):
+    tolerance = CompareSettings.gather({"tolerance": tolerance, "momentum": momentum, "seeds": seeds}).tolerance
+    usable = [name for name, method in METHODS.items() if takes_momentum(method) or not momentum]
+    if isinstance(methods, str | Method) or not (given := list(usable if methods is None else methods)):
         raise InputError("methods must be a list of at least one name or Method")
-    chosen = Catalog().chosen(given)
+    chosen = {name: with_momentum(method, momentum) for name, method in Catalog().chosen(given).items()}
     if tune and step is not None:
         raise InputError("--tune chooses the steps, so it does not go with --step")
     if iterations is not None:
         count("iterations", iterations, least=int(tune))
-    tolerance = CompareSettings.gather({"tolerance": tolerance}).tolerance
+    draw = partial(_with_other_losses, problem) if isinstance(problem, Problem) else problem
+    problem = draw(0)
+    if seeds > 1 and _alike(problem, draw(1)):
+        raise InputError("--seeds needs something that is drawn: a model, a random graph or a link loss")
     if rounds is not None and rounds != "auto":
         problem = problem.with_rounds(rounds)
     covered = not THEOREMS["theorem2"].refuses(problem, as_method("dgd2"))
@@ -92,10 +109,7 @@ def compare_methods(
         assessment = assess(problem, "theorem2", step=step, rounds=rounds)
         problem, step = assessment.problem, assessment.step
     progress("Solving the centralized problem", 0, None)
-    central = baseline(problem)
-    if tolerance and not central.solution.theta.any():
-        raise InputError("the centralized solution is 0, so no share of its norm is a tolerance")
-    goal = Goal.within(central.solution.theta, tolerance) if tolerance else Goal(central.goal)
+    central, goal = _goal(problem, tolerance)
 
     def run(method: Method) -> MethodRun:
         trials = tuning.tune(problem, method, goal, iterations, progress) if tune else []
@@ -104,6 +118,17 @@ def compare_methods(
         trace = solve(problem, method, step=own, iterations=iterations, progress=running)
         return _described(problem, method, trace, central, goal, trials)
 
+    runs = {name: run(method) for name, method in chosen.items()}
+    repeats = {name: [each] for name, each in runs.items()}
+    for offset in range(1, seeds):
+        progress("Running on other seeds", offset, seeds)
+        other = draw(offset).with_rounds(problem.network.rounds)
+        judge = _goal(other, tolerance)
+        for name, method in chosen.items():
+            trace = solve(other, method, step=runs[name].step, iterations=iterations)
+            repeats[name].append(_described(other, method, trace, *judge, []))
+    if seeds > 1:
+        runs = {name: each.model_copy(update={"band": _band(repeats[name])}) for name, each in runs.items()}
     record = CompareRecord(
         problem=describe_problem(problem),
         step_rule=step_rule,
@@ -117,9 +142,40 @@ def compare_methods(
             distance_theta_star=central.error,
         ),
         mean_predictor=mean_predictor(problem),
-        methods={name: run(method) for name, method in chosen.items()},
+        methods=runs,
+        seeds=seeds,
     )
     return Result.holding(record)
+
+
+def _with_other_losses(problem: Problem, offset: int) -> Problem:
+    return replace(problem, network=problem.network.with_seed(problem.network.seed + offset)) if offset else problem
+
+
+def _alike(one: Problem, other: Problem) -> bool:
+    same = np.array_equal(one.y, other.y) and np.array_equal(one.network.base, other.network.base)
+    return same and (not one.network.loss or one.network.seed == other.network.seed)
+
+
+def _goal(problem: Problem, tolerance: float | None) -> tuple[Baseline, Goal]:
+    central = baseline(problem)
+    if tolerance and not central.solution.theta.any():
+        raise InputError("the centralized solution is 0, so no share of its norm is a tolerance")
+    return central, Goal.within(central.solution.theta, tolerance) if tolerance else Goal(central.goal)
+
+
+def _band(runs: list[MethodRun]) -> Band:
+    """A run that has converged keeps its last error. The band ends where the first of any others does."""
+    ends = [run.iterations for run in runs if run.status != "converged"]
+    length = 1 + min(ends, default=max(run.iterations for run in runs))
+    errors, rounds = np.empty((2, len(runs), length))
+    for error, spent, run in zip(errors, rounds, runs, strict=True):
+        seen = (run.worst_error or run.error)[:length]
+        error[:], spent[:] = seen[-1], run.rounds_per_iteration * np.arange(length)
+        error[: len(seen)], spent[: len(seen)] = seen, (run.rounds_so_far or spent)[: len(seen)]
+    low, median, high = np.quantile(errors, [0.1, 0.5, 0.9], axis=0)
+    costs = {key: [getattr(run, key) for run in runs] for key in ("iterations_to_goal", "rounds_to_goal")}
+    return Band(low=low, median=median, high=high, rounds=np.median(rounds, axis=0), **costs)
 
 
 def _described(

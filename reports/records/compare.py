@@ -37,6 +37,18 @@ class Trial(Model):
     stable: bool
 
 
+class Band(Model):
+    """The runs on all seeds: the 10%, 50% and 90% quantiles of the error at each iteration, and each seed's costs."""
+
+    low: list[float]
+    median: list[float]
+    high: list[float]
+    rounds: list[float]
+    """The median count at each iteration."""
+    iterations_to_goal: list[int | None]
+    rounds_to_goal: list[int | None]
+
+
 class MethodRun(Fit):
     """Where a method ended, and what that cost. Distances are squared."""
 
@@ -65,6 +77,7 @@ class MethodRun(Fit):
     worst_error: list[float] | None = None
     """maxᵢ‖θᵢ − θ̂‖² at each iteration, where a tolerance was given."""
     tuning: list[Trial]
+    band: Band | None = None
 
 
 class CompareRecord(Stored):
@@ -79,6 +92,8 @@ class CompareRecord(Stored):
     centralized: Optimum
     mean_predictor: Fit
     methods: dict[str, MethodRun] = Field(min_length=1)
+    seeds: int = 1
+    """The draws in each `band`. All else is about the first."""
 
 
 _ACCURACY = {
@@ -105,6 +120,10 @@ _STEP_RULES = {
     "tuned": "Each method has the step, on a grid of ratio √2, that reaches the goal soonest or else ends lowest.",
 }
 _BY_THEOREM = "All methods use Theorem 2's step, which is chosen for DGD²; --tune gives each its own."
+_ON_SEEDS = (
+    "The steps, the rounds and the goal above are the first seed's, and each other seed has its own goal. "
+    "The figures show the median, in a band from the 10% to the 90% quantile."
+)
 
 
 def view(record: CompareRecord) -> Document:
@@ -116,11 +135,17 @@ def view(record: CompareRecord) -> Document:
     ]
     everyone = frame([*runs, record.centralized, record.mean_predictor], _ACCURACY | _COST)
     everyone.insert(0, "method", [*(run.label for run in runs), "Centralized optimum", "Mean predictor"])
+    accuracy, cost = everyone[["method", *_ACCURACY.values()]], frame(runs, {"label": "method"} | _COST)
+    brief = everyone[["method", "step", "status", "worst agent", "iterations to goal", "rounds to goal"]][: len(runs)]
     tables = [
         Table("methods", "The methods", everyone, on_terminal=False),
-        Table("accuracy", "Where each method ends (distances are squared)", everyone[["method", *_ACCURACY.values()]]),
-        Table("cost", "What it costs", frame(runs, {"label": "method"} | _COST)),
+        Table(
+            "accuracy", "Where each method ends (distances are squared)", accuracy, on_terminal=False, prominent=True
+        ),
+        Table("cost", "What it costs", cost, on_terminal=record.seeds == 1, prominent=True, brief=brief),
     ]
+    if spreads := [{"method": run.label, **_spread(run.band)} for run in runs if run.band]:
+        tables.append(Table("seeds", f"The way to the goal, over {record.seeds} seeds", data_frame(spreads)))
     if trials := [{"method": run.label, **dict(trial)} for run in runs for trial in run.tuning]:
         tables.append(Table("tuning", "The steps that were tried, best first", data_frame(trials), on_terminal=False))
     plots = (
@@ -136,12 +161,29 @@ def frame(rows: Iterable[Model], columns: Mapping[str, str]) -> Frame:
     return data_frame([{name: getattr(row, key, None) for key, name in columns.items()} for row in rows])
 
 
+def _quantile(counts: Iterable[int | None], share: float) -> int | None:
+    """A run that misses the goal counts as the slowest, and is not left out."""
+    found = np.quantile([np.inf if each is None else each for each in counts], share, method="inverted_cdf")
+    return int(found) if found < np.inf else None
+
+
+def _spread(band: Band) -> dict[str, int | None]:
+    return {
+        "seeds that reach it": sum(each is not None for each in band.rounds_to_goal),
+        "median iterations": _quantile(band.iterations_to_goal, 0.5),
+        "median rounds": _quantile(band.rounds_to_goal, 0.5),
+        "10%": _quantile(band.rounds_to_goal, 0.1),
+        "90%": _quantile(band.rounds_to_goal, 0.9),
+    }
+
+
 def _headline(runs: list[MethodRun]) -> str:
-    arrived = [run for run in runs if run.rounds_to_goal is not None]
-    headline = f"{len(arrived)} of {len(runs)} methods reach the goal"
-    if networked := [run for run in arrived if run.rounds_per_iteration and not run.centralized]:
-        fewest = min(run.rounds_to_goal or 0 for run in networked)
-        names = ", ".join(run.label for run in networked if run.rounds_to_goal == fewest)
+    costs = [(run, _quantile(run.band.rounds_to_goal, 0.5) if run.band else run.rounds_to_goal) for run in runs]
+    arrived = [(run, cost) for run, cost in costs if cost is not None]
+    headline = f"{len(arrived)} of {len(runs)} methods reach the goal{' on the median seed' if runs[0].band else ''}"
+    if networked := {run.label: cost for run, cost in arrived if run.rounds_per_iteration and not run.centralized}:
+        fewest = min(networked.values())
+        names = ", ".join(name for name, cost in networked.items() if cost == fewest)
         headline += f"; fewest communication rounds: {names} ({fewest})"
     return headline
 
@@ -168,6 +210,7 @@ def _summary(record: CompareRecord, runs: list[MethodRun]) -> tuple[str, ...]:
         f"The goal is a squared error that stays at or below {goal}.",
         _STEP_RULES.get(record.step_rule, _BY_THEOREM),
         f"Gossip rounds per mixing step: {record.problem.rounds}{chosen}. Every one is counted.",
+        *([_ON_SEEDS] if record.seeds > 1 else []),
         *([f"No better on the test rows than the mean predictor: {worse}."] if worse else []),
     )
 
@@ -176,23 +219,26 @@ def _draw(record: CompareRecord, runs: list[MethodRun], by_rounds: bool, figure:
     axes = figure.subplots()
     lengths = []
     for place, run in enumerate(runs):
-        if cost := run.rounds_per_iteration * (not run.centralized) if by_rounds else 1:
-            spent = np.array((by_rounds and run.rounds_so_far) or cost * np.arange(len(run.error)), dtype=float)
-            axes.plot(
-                spent,
-                run.worst_error or run.error,
-                label=label(f"{run.label}, step {text(run.step)}"),
-                **line_style(place),
-            )
-            lengths.append(spent[-1])
-    axes.axhline(record.goal, color="0.6", linewidth=0.8, label="goal")
+        if by_rounds and (run.centralized or not run.rounds_per_iteration):
+            continue
+        error = run.band.median if run.band else run.worst_error or run.error
+        counted = run.band.rounds if run.band else run.rounds_so_far
+        spent = np.arange(len(error), dtype=float)
+        spent = np.array(counted or run.rounds_per_iteration * spent, dtype=float) if by_rounds else spent
+        (line,) = axes.plot(spent, error, label=label(f"{run.label}, step {text(run.step)}"), **line_style(place))
+        if run.band:
+            axes.fill_between(spent, run.band.low, run.band.high, color=line.get_color(), alpha=0.2, linewidth=0)
+        lengths.append(spent[-1])
+    axes.axhline(
+        record.goal, color="0.6", linewidth=0.8, label="goal" if record.seeds == 1 else "the first seed's goal"
+    )
     if record.goal > 0:
         axes.set_yscale("log")
     if lengths and max(lengths) > 10 * min(lengths):
         axes.set_xscale("symlog", linthresh=record.problem.rounds if by_rounds else 1, linscale=0.3)
     axes.set_xlim(left=0)
-    error = (
+    name = (
         "squared distance of the worst agent from $\\hat\\theta$" if record.tolerance else error_label(record.problem)
     )
-    axes.set(xlabel="communication rounds" if by_rounds else "iteration $t$", ylabel=error)
+    axes.set(xlabel="communication rounds" if by_rounds else "iteration $t$", ylabel=name)
     figure.legend(frameon=False, loc="outside upper center", ncols=2, fontsize="small")

@@ -1,5 +1,6 @@
 """The result of `plan`, and its report."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -166,9 +167,13 @@ def view(record: PlanRecord) -> Document:
     if record.schedule is None:
         return rest
     first = schedule_view(record.schedule)
-    summary = (*first.summary, f"For DGD² at one step, and the mean over agents. {rest.headline}.", *rest.summary)
+    answer = (*first.summary, *_radius(record.cross_validation), f"For DGD² and the mean over agents. {rest.headline}.")
+    further = tuple(line for line in rest.summary if line not in answer)
+    tables = first.tables + tuple(
+        replace(t, on_terminal=False, prominent=t.on_terminal or t.prominent) for t in rest.tables
+    )
     return Document(
-        first.headline, summary, first.tables + rest.tables, first.plots + rest.plots, first.notes + rest.notes
+        first.headline, answer + further, tables, first.plots + rest.plots, first.notes + rest.notes, answer=len(answer)
     )
 
 
@@ -178,10 +183,11 @@ def _answers(record: PlanRecord) -> Document:
     theories = [answer for answer in answers if isinstance(answer, Theory)]
     run = next((answer for answer in answers if isinstance(answer, Measured)), None)
     premises = [{"answer": answer.title, **dict(premise)} for answer in theories for premise in answer.premises]
+    gives = frame(answers, {"title": "answer"} | _GIVES)
     tables = [
         Table("needs", "What is needed", frame(answers, {"title": "answer", **_NEEDS, "rounds": "rounds"})),
-        Table("gives", "What that gives (for the squared error)", frame(answers, {"title": "answer"} | _GIVES)),
-        Table("constants", "Constants", _constants(record)),
+        Table("gives", "What that gives (for the squared error)", gives, brief=gives.drop(columns="target")),
+        Table("constants", "Constants", _constants(record), on_terminal=False, prominent=True),
         *([Table("premises", "Premises", data_frame(premises), on_terminal=False)] if premises else []),
     ]
     plots = []

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from reports.document import Document, Figure, Frame, Plot, Table, data_frame
+from reports.document import Document, Figure, Plot, Table, data_frame
 from reports.figures import label
 from reports.markup import counted, text
 from reports.records.base import Model, Number
@@ -38,13 +38,20 @@ class Reliability(Model):
     spread: Spread
 
 
-class Schedule(Model):
-    """From `iterations` on, the worst agent is within the tolerance: up to `horizon`, or for ever if that is null."""
+class Choice(Model):
+    """What to run. A mixing step is `rounds` rounds of that `gossip`."""
 
     method: str
     label: str
     step: float = Field(gt=0)
+    momentum: float = Field(0.0, ge=0, lt=1)
     rounds: int = Field(ge=1)
+    gossip: Literal["plain", "chebyshev"] = "plain"
+
+
+class Schedule(Choice):
+    """From `iterations` on, the worst agent is within the tolerance: up to `horizon`, or for ever if that is null."""
+
     iterations: int = Field(ge=0)
     communication_rounds: int
     bytes: int
@@ -59,7 +66,9 @@ class Schedule(Model):
 
     def options(self, tolerance: float) -> list[str]:
         """Those with which `compare` runs it."""
-        run = {"methods": self.method, "step": self.step, "rounds": self.rounds, "iterations": self.iterations}
+        run: dict[str, object] = {"gossip": self.gossip} if self.gossip != "plain" else {}
+        run |= {"momentum": self.momentum} if self.momentum else {}
+        run |= {"methods": self.method, "step": self.step, "rounds": self.rounds, "iterations": self.iterations}
         return [f"--{name}={value}" for name, value in (run | {"tolerance": tolerance}).items()]
 
 
@@ -69,18 +78,15 @@ class Prescribed(Model):
     title: str
     step: float
     rounds: int
+    gossip: Literal["plain", "chebyshev"] = "plain"
     iterations: int | None
     communication_rounds: int | None
     bytes: int | None
 
 
-class Nearest(Model):
+class Nearest(Choice):
     """Where the most promising run got to, when none was inside in time."""
 
-    method: str
-    label: str
-    step: float
-    rounds: int
     iterations: int
     distance: Number
     stopped_by: Literal["floor", "iterations", "seconds", "share"]
@@ -136,6 +142,8 @@ class Schedules(Model):
     """Why no schedule is certified."""
     certificate: Certificate | None
     search: Effort
+    exchange_bytes: int | None = None
+    """Those of one XᵀX and Xᵀy. Under least squares, their sums give every agent θ̂ itself."""
     share: Number = None
     mean_square_rate: Number = None
 
@@ -144,6 +152,7 @@ _COLUMNS = {
     "label": "method",
     "step": "step",
     "rounds": "K",
+    "gossip": "gossip",
     "iterations": "iterations",
     "communication_rounds": "rounds in all",
     "bytes": "bytes per link",
@@ -164,12 +173,12 @@ def schedule_view(record: Schedules) -> Document:
     goal = f"every agent within {_percent(record.tolerance)} of the pooled fit"
     if best := record.cheapest:
         headline = f"Cheapest schedule with {goal}: {_named(best)}"
-        summary = [_basis(best, record), *_command(best), *_certified(record, best)]
+        summary = [_basis(best, record), *_command(best), *_certified(record, best), *_exchange(record, best)]
     else:
         headline, summary = f"No schedule was found that keeps {goal}", _nearest(record.nearest)
     if best and not record.search.complete:
         summary.append("The search ran out of time, so a cheaper schedule may exist. Raise --search-seconds.")
-    tables = (Table("front", "Schedules: fewer iterations take more communication", _frame(record)),) if best else ()
+    tables = (_table(record),) if best else ()
     title = "Iterations against communication rounds, for every agent to be within the tolerance"
     plots = (Plot("front", title, partial(_draw, record)),) if best else ()
     return Document(headline, tuple(summary), tables, plots, tuple(_notes(record)))
@@ -179,12 +188,22 @@ def _percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
 
+def _chosen(choice: Choice) -> str:
+    gossip = " with Chebyshev gossip" if choice.gossip == "chebyshev" else ""
+    return f"{choice.label}, step {choice.step:g}, K = {choice.rounds}{gossip}"
+
+
 def _named(schedule: Schedule) -> str:
     seconds = "" if schedule.seconds is None else f", {text(schedule.seconds)} s"
-    return (
-        f"{schedule.label}, step {schedule.step:g}, K = {schedule.rounds}, {counted(schedule.iterations, 'iteration')} "
-        f"({counted(schedule.communication_rounds, 'communication round')}{seconds})"
-    )
+    rounds = counted(schedule.communication_rounds, "communication round")
+    return f"{_chosen(schedule)}, {counted(schedule.iterations, 'iteration')} ({rounds}{seconds})"
+
+
+def _exchange(record: Schedules, best: Schedule) -> list[str]:
+    if (sent := record.exchange_bytes) is None:
+        return []
+    verdict = "That is less, and gives the pooled fit exactly." if sent < best.bytes else "That is no less."
+    return [f"Summing XᵀX and Xᵀy once over a spanning tree takes {sent:,} bytes a link, each way. {verdict}"]
 
 
 def _basis(schedule: Schedule, record: Schedules) -> str:
@@ -225,7 +244,7 @@ def _nearest(nearest: Nearest | None) -> list[str]:
     if nearest is None:
         return []
     return [
-        f"The best is {nearest.label} with step {nearest.step:g} and K = {nearest.rounds}. After "
+        f"The best is {_chosen(nearest)}. After "
         f"{counted(nearest.iterations, 'iteration')} its worst agent is {text(nearest.distance)} of ‖θ̂‖ away.",
         _STOPS[nearest.stopped_by],
     ]
@@ -243,18 +262,21 @@ def _notes(record: Schedules) -> list[str]:
     return notes
 
 
-def _frame(record: Schedules) -> Frame:
+def _table(record: Schedules) -> Table:
     rows = []
     extra = [record.certified] if record.certified and record.certified not in record.front else []
     for each in (*record.front, *extra):
         role = "cheapest" if each == record.cheapest else "certified" if each in extra else "front"
         rows.append({"schedule": role, **{name: getattr(each, key) for key, name in _COLUMNS.items()}})
+    shown = data_frame([row for row in rows if row["schedule"] != "front" or row is rows[len(record.front) - 1]])
     for other in record.prescribed:
         known = {name: getattr(other, key, None) for key, name in _COLUMNS.items()}
         basis = "observed" if other.iterations is not None else "not seen inside"
         rows.append({"schedule": other.title, **known, "method": "DGD²", "basis": basis})
     frame = data_frame(rows)
-    return frame if frame["seconds"].notna().any() else frame.drop(columns="seconds")
+    frame = frame if frame["seconds"].notna().any() else frame.drop(columns="seconds")
+    brief = shown.drop(columns=["bytes per link", "seconds"]).rename(columns={"rounds in all": "rounds"})
+    return Table("front", "Schedules: fewer iterations take more communication", frame, brief=brief)
 
 
 def _draw(record: Schedules, figure: Figure) -> None:

@@ -278,6 +278,10 @@ class Problem(Sealed):
         """The same problem with `rounds` gossip rounds per mixing step."""
         return replace(self, network=self.network.with_rounds(rounds))
 
+    def with_gossip(self, gossip: Literal["plain", "chebyshev"]) -> "Problem":
+        """The same problem with another way to make a mixing step of its rounds."""
+        return replace(self, network=self.network.with_gossip(gossip))
+
     def gradients(self, stack: Array) -> Array:
         """∇Lᵢ at row i of an (m, d) stack."""
         gradients = np.empty(stack.shape)

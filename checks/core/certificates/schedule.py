@@ -17,7 +17,7 @@ from checks.core.certificates.rounding import NEEDS, Iteration, Tail, simulate
 from checks.inputs.plugins import Catalog
 from reports.records.schedule import LimitEvidence, Schedule, Schedules
 from solvers import Method, Network, Problem, Trace, solve
-from solvers.methods import Scheme
+from solvers.methods import Scheme, with_momentum
 from solvers.mixer import BYTES_PER_NUMBER, Mixer
 from solvers.needs import CONSTRAINED, Need, scheme, unmet
 from solvers.problem import Array
@@ -93,11 +93,17 @@ def pooled_problem(problem: Problem) -> Problem:
     return replace(problem, offsets=(0, problem.rows), network=alone, theta0=np.zeros((1, problem.dim)))
 
 
+def as_run(schedule: Schedule, problem: Problem, catalog: Catalog) -> tuple[Problem, Method]:
+    """The problem with a schedule's gossip, and its method."""
+    method = with_momentum(catalog.method(schedule.method), schedule.momentum)
+    return problem.with_rounds(schedule.rounds).with_gossip(schedule.gossip), method
+
+
 def verify_schedule(problem: Problem, schedules: Schedules, catalog: Catalog) -> Iterator[Claim]:
     """The limit bounds, the prefix of the run, and the inequality that takes over from it."""
     schedule = needed(schedules.certified, "certified")
-    proof, method = needed(schedules.certificate, "certificate"), catalog.method(schedule.method)
-    problem, alone = problem.with_rounds(schedule.rounds), pooled_problem(problem)
+    proof, alone = needed(schedules.certificate, "certificate"), pooled_problem(problem)
+    problem, method = as_run(schedule, problem, catalog)
     stated = list(_stated(problem, method, schedules))
     claims = summarized("schedule: the proof is for its method and step, and its costs add up", stated)
     if all(claim.holds for claim in claims):
@@ -122,7 +128,6 @@ def verify_schedule(problem: Problem, schedules: Schedules, catalog: Catalog) ->
 
 def verify_costs(name: str, problem: Problem, method: Method, schedule: Schedule, plan: Schedules) -> Iterator[Claim]:
     """Its rounds, bytes and seconds as its run counts them, and the end of its command."""
-    problem = problem.with_rounds(schedule.rounds)
     trace = solve(problem, method, step=schedule.step, iterations=schedule.iterations)
     rounds, sent = link_costs(problem, trace)
     words, costs = schedule.options(plan.tolerance), (plan.round_seconds, plan.iteration_seconds)

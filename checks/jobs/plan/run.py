@@ -38,6 +38,7 @@ _SEARCH_DIM = 200
 _WITH_A_PROBLEM = (
     "step",
     "rounds",
+    "gossip",
     "iterations",
     "target",
     "certificate_dim",
@@ -65,7 +66,7 @@ def plan_run(
         Is told each stage, the work done and the work in all.
     **settings
         The command's, such as `dim=2000` or `constant={"gamma_l": 43}`. With a `problem` they may only be `step`,
-        `rounds`, `iterations`, `target`, `certificate_dim`, `plugin` and those of the schedule.
+        `rounds`, `gossip`, `iterations`, `target`, `certificate_dim`, `plugin` and those of the schedule.
 
     Examples
     --------
@@ -95,8 +96,10 @@ def _run(
     problem: Problem | None, settings: PlanSettings, methods: str | Sequence[str | Method] | None, progress: Progress
 ) -> Result:
     catalog = Catalog.of(settings.plugin)
-    request = Request(settings, chosen_methods(catalog, methods))
+    request = Request(settings, chosen_methods(catalog, methods, settings.momentum))
     if problem is not None:
+        if "gossip" in settings.model_fields_set:
+            problem = problem.with_gossip(settings.gossip)
         plan = _measured(problem, request, progress)
     else:
         if request.methods.items() <= catalog.methods.items():
@@ -104,6 +107,7 @@ def _run(
         progress("Building the problem", 0, None)
         plan = (_from_a_file if settings.data or settings.instance else _from_a_model)(request, progress)
     own = settings.model_fields_set - {*ProblemSettings.model_fields, *CommandSettings.model_fields} | {"rounds"}
+    own |= settings.model_fields_set & {"gossip"}
     arguments = settings.model_dump(include=own) | ({"methods": list(request.methods)} if methods else {})
     return Result.holding(plan.model_copy(update={"arguments": arguments})).made_with(catalog.plugins)
 
@@ -112,7 +116,7 @@ def _options(settings: PlanSettings) -> list[str] | None:
     """Those that give another command the same problem and plug-ins. No command line can hold a DataFrame."""
     if isinstance(settings.data, Frames):
         return None
-    shared = settings.model_fields_set & {*ProblemSettings.model_fields, "plugin"} - {"rounds"}
+    shared = settings.model_fields_set & {*ProblemSettings.model_fields, "plugin"} - {"rounds", "gossip"}
     return PlanSettings.model_construct(**{name: getattr(settings, name) for name in shared}).options()
 
 

@@ -16,9 +16,13 @@ from checks.plan import PlanSettings
 from reports.records.plan import Answer
 from reports.records.schedule import Effort, Nearest, Prescribed, Schedule, Schedules
 from solvers import InputError, Method, Problem
-from solvers.methods import as_method
+from solvers.methods import as_method, split_momentum, takes_momentum, with_momentum
+from solvers.mixer import BYTES_PER_NUMBER
 from solvers.problem import Array
 from solvers.run import iteration_budget
+
+_MOMENTA = (0.0, 0.3, 0.6, 0.8, 0.9, 0.95, 0.98)
+"""A run takes about 1/(1 − β) iterations to gather its momentum, and these roughly double that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +34,13 @@ class Request:
     options: Sequence[str] | None = None
 
 
-def chosen_methods(catalog: Catalog, given: str | Sequence[str | Method] | None) -> dict[str, Method]:
-    """By default, all that are decentralized."""
+def chosen_methods(
+    catalog: Catalog, given: str | Sequence[str | Method] | None, momentum: float | None = None
+) -> dict[str, Method]:
+    """By default, all that are decentralized and that take the `momentum`, if one is given."""
     if given is None:
-        return {name: method for name, method in catalog.methods.items() if not method.centralized}
+        usable = (method for method in catalog.methods.values() if takes_momentum(method) or not momentum)
+        return {method.name: method for method in usable if not method.centralized}
     chosen = catalog.chosen(given)
     for name in (name for name, method in chosen.items() if method.centralized):
         raise InputError(f"{name} is centralized, so it has no schedule: leave it out of --methods")
@@ -46,9 +53,23 @@ def start_search(problem: Problem, pooled: Array, request: Request, progress: Pr
     work, goal = Work(settings.search_seconds, progress), Goal.within(pooled, settings.tolerance)
     lattice = Lattice(settings.step, finest=0) if settings.step else Lattice.around(problem, digits=3)
     seeds = range(network.seed, network.seed + lossy.SEARCH_SEEDS) if network.loss else ()
-    most_rounds = settings.rounds or ample_rounds(network, 1e-3 * settings.tolerance)
-    tuners = [Tuner(problem, method, goal, lattice, work, seeds) for method in request.methods.values()]
-    variants = [variant for tuner in tuners if (variant := Variant.of(tuner, most_rounds)).mixes]
+    momenta = _MOMENTA if settings.momentum is None else (settings.momentum,)
+    methods = [
+        (with_momentum(method, beta), 2 / (1 - beta) if beta and len(momenta) > 1 else 0)
+        for beta in momenta
+        for method in request.methods.values()
+        if takes_momentum(method) or beta == momenta[0]
+    ]
+    share, variants = 1e-3 * settings.tolerance, []
+    # Chebyshev gossip needs one W, and has nothing to gain where one plain round is enough.
+    open_gossip = network.fixed and network.gossip == "plain" and "gossip" not in settings.model_fields_set
+    for mixing in (
+        (problem.with_gossip("chebyshev"), problem) if open_gossip and network.base_rho > share else (problem,)
+    ):
+        most_rounds = settings.rounds or ample_rounds(mixing.network, share)
+        for method, warm_up in methods:
+            variants.append(Variant.of(Tuner(mixing, method, goal, lattice, work, seeds), most_rounds, warm_up))
+    variants = [variant for variant in variants if variant.mixes]
     if not variants:
         raise InputError(f"{', '.join(request.methods)} never mixes, so it has no schedule")
     costs = Costs(settings.round_seconds or 0.0, settings.iteration_seconds or 0.0) if settings.timed else Costs()
@@ -82,6 +103,8 @@ def find_schedules(
 
     lasting = search.found and (lossy.fitted(search, settings.share) if network.loss else _lasting(search, certified))
     front = {found: record(found) for found in lasting}
+    # XᵀX is symmetric, and diagonal where each row holds one observed entry.
+    entries = problem.dim if problem.sparse else problem.dim * (problem.dim + 1) // 2
     return Schedules(
         tolerance=settings.tolerance,
         round_seconds=settings.round_seconds,
@@ -94,7 +117,7 @@ def find_schedules(
         uncertified=outcome if isinstance(outcome, str) else None,
         certificate=certificate,
         search=Effort(
-            methods=list(dict.fromkeys(variant.tuner.method.name for variant in search.variants)),
+            methods=list(request.methods),
             most_rounds=max(variant.most_rounds for variant in search.variants),
             most_iterations=search.most_iterations,
             seconds=settings.search_seconds,
@@ -102,6 +125,7 @@ def find_schedules(
             runs=search.work.runs,
             ruled_out=search.ruled_out,
         ),
+        exchange_bytes=BYTES_PER_NUMBER * (entries + problem.dim) if problem.quadratic else None,
         share=settings.share if network.loss else None,
         mean_square_rate=None if network.fixed else network.mean_square_rate,
     )
@@ -122,13 +146,16 @@ def _lasting(search: Search, certified: Found | None) -> list[Found]:
     return front_of(search.found)
 
 
+def _choice(tuner: Tuner, step: float) -> dict[str, object]:
+    method, network = tuner.method, tuner.problem.network
+    name, momentum = split_momentum(method.name) or (method.name, 0.0)
+    mixing = {"rounds": network.rounds, "gossip": network.gossip}
+    return {"method": name, "label": method.label, "step": step, "momentum": momentum, **mixing}
+
+
 def _schedule(request: Request, costs: Costs, found: Found, **rest: object) -> Schedule:
-    method = found.tuner.method
     schedule = Schedule(
-        method=method.name,
-        label=method.label,
-        step=found.step,
-        rounds=found.rounds,
+        **_choice(found.tuner, found.step),
         iterations=found.iterations,
         communication_rounds=found.communication_rounds,
         bytes=found.bytes,
@@ -156,7 +183,11 @@ def _prescribed(search: Search, problem: Problem, answers: Iterable[Answer]) -> 
                 arrival = tuner.trajectory(answer.step, deadline, deadline + deadline // 4 + 8).arrival
             found = None if arrival is None else variant.found(answer.rounds, answer.step, arrival)
             costs = {key: found and getattr(found, key) for key in ("iterations", "communication_rounds", "bytes")}
-            rows.append(Prescribed(title=answer.title, step=answer.step, rounds=answer.rounds, **costs))
+            rows.append(
+                Prescribed(
+                    title=answer.title, step=answer.step, rounds=answer.rounds, gossip=problem.network.gossip, **costs
+                )
+            )
     return rows
 
 
@@ -174,10 +205,7 @@ def _nearest(search: Search) -> Nearest:
     run = tuner.trajectory(step, most, most, patient=True)
     limit = "floor" if run.stalled else "iterations" if most == search.most_iterations else "seconds"
     return Nearest(
-        method=tuner.method.name,
-        label=tuner.method.label,
-        step=step,
-        rounds=tuner.problem.network.rounds,
+        **_choice(tuner, step),
         iterations=run.length,
         distance=tuner.goal.tolerance * run.beyond(3 * run.length // 4 + 1 if run.stalled else run.length),
         stopped_by="share" if search.found else limit if search.complete else "seconds",

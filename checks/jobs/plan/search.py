@@ -28,16 +28,18 @@ class Variant:
     most_rounds: int
     mixes: float
     """The mixing steps of an iteration. That only steers the search: each find is counted by itself."""
+    warm_up: float = 0
+    """It is not tried with fewer iterations to spend than this."""
     tuners: dict[int, Tuner] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, tuner: Tuner, most_rounds: int) -> "Variant":
+    def of(cls, tuner: Tuner, most_rounds: int, warm_up: float = 0) -> "Variant":
         """A generator need not mix alike in each iteration, so a few are run and counted."""
         mixes: float | None = tuner.method.mixes
         if mixes is None:
             pilot = solve(tuner.problem, tuner.method, step=1e-6 * tuner.lattice.unit, iterations=_PILOT)
             mixes = pilot.mixes[-1] / _PILOT
-        return cls(tuner, most_rounds, mixes)
+        return cls(tuner, most_rounds, mixes, warm_up)
 
     def at(self, rounds: int) -> Tuner:
         """The runs with this K."""
@@ -121,7 +123,8 @@ class Search:
         while True:
             deadline = min(deadline, self.most_iterations)
             for variant in self.variants:
-                self._try(variant, variant.most_rounds, min(deadline, self._on_front(variant, variant.most_rounds)))
+                if (due := min(deadline, max(self._on_front(variant, variant.most_rounds), 1))) >= variant.warm_up:
+                    self._try(variant, variant.most_rounds, due)
             if self.found or deadline == self.most_iterations or not self.work.left:
                 break
             deadline *= 4

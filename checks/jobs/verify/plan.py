@@ -7,7 +7,7 @@ import numpy as np
 
 from checks.core.baseline import baseline
 from checks.core.certificates.claim import TOLERANCE, Claim, close, needed, same, summarized
-from checks.core.certificates.schedule import MOST_PREFIX, pooled_problem, verify_costs, verify_schedule
+from checks.core.certificates.schedule import MOST_PREFIX, as_run, pooled_problem, verify_costs, verify_schedule
 from checks.core.certificates.tau import verify_tau
 from checks.core.goal import Goal
 from checks.core.result import Result
@@ -29,7 +29,7 @@ def _claims(received: Received) -> Iterator[Claim]:
         yield from verify_tau(problem, received.record.constants)
     if schedules and schedules.certified:
         yield from verify_schedule(problem, schedules, catalog)
-        proof, mixing = needed(schedules.certificate, "certificate"), problem.with_rounds(schedules.certified.rounds)
+        proof, mixing = needed(schedules.certificate, "certificate"), as_run(schedules.certified, problem, catalog)[0]
         yield from verify_run("the centralized run", pooled_problem(problem), proof.pooled.run, received)
         yield from verify_run("the schedule's run", mixing, proof.run.run, received) if proof.run else ()
     if schedules:
@@ -38,6 +38,8 @@ def _claims(received: Received) -> Iterator[Claim]:
 
 def _rebuild(received: Received) -> Result:
     arguments, catalog = dict(received.arguments), received.catalog
+    if "gossip" in received.record.arguments:  # It is a problem's setting, and also narrows the search.
+        arguments["gossip"] = received.record.arguments["gossip"]
     names = arguments.pop("methods", None)
     names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
     if unknown := [name for name in names or () if name not in catalog.methods]:
@@ -84,18 +86,17 @@ def _observed(problem: Problem, schedules: Schedules, catalog: Catalog) -> Itera
     yield Claim("the cheapest schedule is on the front", True, listed, listed)
     target: Goal | None = None
     for place, schedule in enumerate(schedules.front, 1):
-        name, method = f"schedule {place} of the front", catalog.method(schedule.method)
+        name, (mixing, method) = f"schedule {place} of the front", as_run(schedule, problem, catalog)
         if schedule.basis == "certified":
             proved = schedule == schedules.certified
             yield Claim(f"{name} is the one that the certificate is for", True, proved, proved)
             continue
         target = target or Goal.within(baseline(problem).solution.theta, schedules.tolerance)
-        mixing = problem.with_rounds(schedule.rounds)
         if problem.network.loss:
             basis, runs = "sampled", _sampled(name, mixing, method, schedule, target, needed(schedules.share, "share"))
         else:
             basis, runs = "observed", _watched(name, mixing, method, schedule, target)
-        costs = verify_costs(name, problem, method, schedule, schedules)
+        costs = verify_costs(name, mixing, method, schedule, schedules)
         claims = [*costs, same(f"{name}: its basis", schedule.basis, basis), *runs]
         yield from summarized(f"{name}: its costs add up, and its runs repeat", claims)
 

@@ -142,10 +142,43 @@ def test_the_report_has_both_figures(run, tmp_path):
     assert {"error-iterations", "error-rounds", "methods"} <= {file.stem for file in tmp_path.rglob("*")}
 
 
+def test_the_bands_are_the_quantiles_of_separate_runs(record):
+    sizes, run = (
+        ("--dim", 5, "--samples", 30),
+        ("--step", 0.4, "--rounds", 3, "--iterations", 25, "--methods", "dgd2,pgd"),
+    )
+    result = record("compare", *sizes, *run, "--seed", 4, "--seeds", 5)
+    alone = [record("compare", *sizes, *run, "--seed", seed)["methods"]["dgd2"] for seed in range(4, 9)]
+    band, errors = result["methods"]["dgd2"]["band"], np.sort([each["error"] for each in alone], axis=0)
+    assert band["median"] == pytest.approx(errors[2])
+    assert band["low"] == pytest.approx(0.6 * errors[0] + 0.4 * errors[1])
+    assert band["high"] == pytest.approx(0.4 * errors[3] + 0.6 * errors[4])
+    assert band["rounds"] == [6 * time for time in range(26)]
+    assert band["rounds_to_goal"] == [each["rounds_to_goal"] for each in alone]
+    document = reports.document(result)
+    (table,) = (table.frame for table in document.tables if table.name == "seeds")
+    assert table["median rounds"][0] == sorted(each or np.inf for each in band["rounds_to_goal"])[2]
+    for plot, drawn in zip(document.plots, (2, 1), strict=True):  # A centralized method has no rounds.
+        plot.draw(figure := Figure())
+        assert len(figure.axes[0].collections) == drawn
+
+
+def test_the_seeds_of_a_given_problem_are_its_losses():
+    lossy = checks.load_problem(dim=5, link_loss=0.3, rounds=2)
+    band = checks.compare_methods(lossy, ["atc"], step=0.4, iterations=9, seeds=3).methods["atc"]["band"]
+    drawn = [replace(lossy, network=lossy.network.with_seed(seed)) for seed in range(3)]
+    errors = [solve(each, "atc", step=0.4, iterations=9).error for each in drawn]
+    assert band["median"] == pytest.approx(np.median(errors, axis=0))
+    with pytest.raises(InputError, match="something that is drawn"):
+        checks.compare_methods(checks.load_problem(dim=5), seeds=3)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (("--methods", "dgd2,admm"), "unknown method 'admm'"),
+        (("--methods", "tracking", "--momentum", 0.5), "one stack"),
+        (("--seeds", 0), "seeds"),
         (("--tune", "--step", 1), "does not go with --step"),
         (("--tune", "--iterations", 0), "iterations"),
     ],

@@ -4,6 +4,7 @@ from copy import deepcopy
 from fractions import Fraction
 from itertools import count, islice
 
+import cvxpy
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -30,19 +31,22 @@ def project(stack, radius):
 
 
 def pooled(problem):
-    H, b = problem.X.T @ problem.X, problem.X.T @ problem.y
-    theta, step = np.zeros((1, problem.dim)), 1 / np.linalg.norm(H, 2)
-    for _ in range(400):
-        theta = project(theta - step * (theta @ H - b), problem.ball.radius)
-    return theta[0]
+    theta = cvxpy.Variable(problem.dim)
+    loss = cvxpy.sum_squares(problem.X @ theta - problem.y) / problem.rows
+    cvxpy.Problem(cvxpy.Minimize(loss), [cvxpy.norm1(theta) <= problem.ball.radius]).solve(
+        solver=cvxpy.CLARABEL, tol_gap_abs=1e-13, tol_gap_rel=1e-13, tol_feas=1e-13
+    )
+    return theta.value
 
 
 def naive(problem, schedule, count, centre, network=None):
     """The worst agent's relative distance at t = 0, …, count."""
     method, step, rounds = schedule["method"], schedule["step"], schedule["rounds"]
-    H = problem.weight * np.array([X.T @ X for X, _ in problem.shards])
-    b = problem.weight * np.array([X.T @ y for X, y in problem.shards])
     W = None if network else np.linalg.matrix_power(problem.network.base, rounds)
+    if schedule.get("gossip") == "chebyshev":
+        values, vectors = np.linalg.eigh(problem.network.base)
+        polynomial = np.polynomial.Chebyshev.basis(rounds, domain=(values[0], values[-2]))
+        W = (vectors * polynomial(values) / polynomial(1)) @ vectors.T
     each = network and network.each_round()
 
     def mix(stack):
@@ -51,12 +55,22 @@ def naive(problem, schedule, count, centre, network=None):
         return stack
 
     def gradient(stack):
-        return np.einsum("ijk,ik->ij", H, stack) - b
+        return problem.weight * np.array([(X @ row - y) @ X for (X, y), row in zip(problem.shards, stack, strict=True)])
 
-    theta = tracked = earlier = np.zeros(b.shape)
+    theta = last = tracked = earlier = np.zeros((problem.agents, problem.dim))
     distances = [1.0]
     for _ in range(count):
-        if method == "cta":
+        theta, last = theta + schedule.get("momentum", 0) * (theta - last), theta
+        if method == "exact-diffusion":  # Its usual statement, which eliminates the correction.
+            adapted = theta - step * gradient(theta)
+            corrected = adapted + tracked - earlier
+            ahead = tracked = (corrected + mix(corrected)) / 2
+            earlier = adapted
+        elif method == "pg-extra":
+            mixed = mix(theta)
+            ahead = tracked = tracked + mixed - step * gradient(theta) - earlier
+            earlier = (theta + mixed) / 2 - step * gradient(theta)
+        elif method == "cta":
             ahead = mix(theta) - step * gradient(theta)
         elif method == "atc":
             ahead = mix(theta - step * gradient(theta))
@@ -72,13 +86,15 @@ def naive(problem, schedule, count, centre, network=None):
     return np.array(distances)
 
 
-def assert_they_stay(problem, found, network=False):
+def assert_they_stay(problem, found, network=False, longest=10**6):
     centre = pooled(problem)
     for schedule in filter(None, [found["cheapest"], found["certified"], *found["front"]]):
         first = schedule["iterations"]
-        distances = naive(problem, schedule, 100 * first, centre, network and problem.network)
-        assert distances[first:].max() <= found["tolerance"] < distances[first - 1], schedule
-        mixes = 1 if schedule["method"] in ("cta", "atc") else 2
+        distances = naive(problem, schedule, min(100 * first, longest), centre, network and problem.network)
+        # A proof gives up what is unknown of θ̂, and so may enter an iteration after the run does.
+        unknown = 3 * found["certificate"]["pooled_error"] if schedule["basis"] == "certified" else 0
+        assert distances[first:].max() <= found["tolerance"] < distances[first - 1] + unknown / np.linalg.norm(centre)
+        mixes = 2 if schedule["method"] in ("dgd2", "tracking") else 1
         assert schedule["communication_rounds"] == mixes * schedule["rounds"] * first
         assert schedule["bytes"] == 8 * problem.dim * schedule["communication_rounds"]
 
@@ -101,14 +117,55 @@ def test_every_schedule_is_inside_from_its_iteration_on_and_outside_before(probl
     assert plan.schedule["cheapest"] == plan.schedule["front"][0]
 
 
-@pytest.mark.parametrize(("methods", "most"), [(None, 112), ("dgd2", 240)])
-def test_wine_over_abilene(data, methods, most):
-    wine = {"data": data / "winequality-red.csv", "response": "quality", "radius": 0.5}
-    problem = checks.load_problem(**wine, graph=str(data / "Abilene.graphml"))
-    found = checks.plan_run(problem, methods=methods, iterations=40).schedule
-    assert found["cheapest"]["communication_rounds"] <= most
-    assert found["certified"]["communication_rounds"] <= 300
+WINE = {"data": "winequality-red.csv", "response": "quality", "radius": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("source", "graph", "cheapest", "certified"),
+    [
+        (WINE, "Abilene.graphml", 21, 50),
+        (WINE, "Geant2012.gml", 48, 200),
+        ({"data": "eyedata.rda", "train_rows": 80}, None, 660, 31_660),
+    ],
+    ids=["abilene", "geant", "eyedata"],
+)
+def test_real_data(data, source, graph, cheapest, certified):
+    problem = checks.load_problem(
+        **source | {"data": data / source["data"]}, graph=str(data / graph) if graph else "ring"
+    )
+    result = checks.plan_run(problem)
+    found = result.schedule
+    assert found["search"]["complete"]
+    assert found["cheapest"]["communication_rounds"] <= cheapest
+    assert found["certified"]["communication_rounds"] <= certified
+    assert_they_stay(problem, found, longest=30_000)
+    assert checks.verify_result(result, problem, repeat=False).holds
+
+
+@pytest.mark.parametrize(("method", "momentum"), [("exact-diffusion", None), ("pg-extra", None), ("dgd2", 0.3)])
+def test_each_new_method_on_chebyshev_gossip_is_repeated_by_a_naive_loop_and_by_its_command(
+    record, problem, method, momentum
+):
+    found = checks.plan_run(
+        **SIZES, search_samples=False, methods=method, gossip="chebyshev", momentum=momentum
+    ).schedule
+    chosen = found["cheapest"]
+    assert (chosen["method"], chosen["gossip"], chosen["momentum"]) == (method, "chebyshev", momentum or 0)
     assert_they_stay(problem, found)
+    ran = record(*shlex.split(chosen["command"])[1:])["methods"][method]
+    assert (ran["iterations_to_goal"], ran["rounds_to_goal"]) == (chosen["iterations"], chosen["communication_rounds"])
+
+
+def test_plain_gossip_and_no_momentum_can_be_asked_for_and_cost_more(problem, plan):
+    result = checks.plan_run(problem, gossip="plain", momentum=0, methods="atc,dgd2")
+    assert {(each["gossip"], each["momentum"]) for each in result.schedule["front"]} == {("plain", 0)}
+    assert result.schedule["cheapest"]["communication_rounds"] > plan.schedule["cheapest"]["communication_rounds"]
+    assert checks.verify_result(result, problem).holds
+
+
+def test_the_bytes_of_exchanging_the_normal_equations(problem, plan):
+    gram = problem.X.T @ problem.X
+    assert plan.schedule["exchange_bytes"] == gram[np.triu_indices(6)].nbytes + (problem.y @ problem.X).nbytes
 
 
 def test_no_point_of_a_grid_is_much_cheaper(problem, plan):
@@ -133,7 +190,9 @@ def test_the_command_runs_the_schedule(record, problem, plan):
 
 
 def test_dear_iterations_buy_more_rounds(problem):
-    found = checks.plan_run(problem, methods="tracking", round_seconds=1e-6, iteration_seconds=2).schedule
+    found = checks.plan_run(
+        problem, methods="tracking", gossip="plain", round_seconds=1e-6, iteration_seconds=2
+    ).schedule
     chosen = found["cheapest"]
     assert chosen == found["front"][-1] != found["front"][0]
     assert chosen["seconds"] == pytest.approx(1e-6 * chosen["communication_rounds"] + 2 * chosen["iterations"])
@@ -229,7 +288,7 @@ def test_a_generator_gets_no_certificate_however_long_it_behaves(problem):
 
 def test_a_users_map_of_a_known_form_is_certified(problem):
     mine = Method.from_map("mine", lambda ops, step, x: ops.project(ops.mix(-ops.gradient(x) * step + x)))
-    assert checks.plan_run(problem, methods=[mine], rounds=20, step=0.4).schedule["cheapest"]["basis"] == "certified"
+    assert checks.plan_run(problem, methods=[mine], rounds=20, step=0.4).schedule["certified"]["method"] == "mine"
 
 
 def chatty(ops, theta, step):
