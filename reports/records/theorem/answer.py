@@ -131,7 +131,8 @@ def _finding(bound: BoundRecord, record: TheoremRecord) -> str:
         )
     if not promises(bound):
         reason = f" {_advice(bound)[0]}" if bound.advice and (bound.refused or bound.skipped) else ""
-        return f"{title} {'was skipped' if bound.skipped else f'does not apply: {why_not(bound, 1)}'}.{reason}"
+        found = "was skipped" if bound.verdict == "skipped" else f"does not apply: {why_not(bound, 1)}"
+        return f"{title} {found}.{reason}"
     if bound.verdict == "consistent":
         found = "is consistent with the run, which proves nothing while a premise is undecided."
     elif bound is limit_row(record):

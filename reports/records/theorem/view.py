@@ -12,7 +12,15 @@ from reports.figures import label, line_style
 from reports.markup import text
 from reports.records.coefficients import CoefficientsRecord, coefficient_plots, coefficient_summary, coefficient_tables
 from reports.records.completion import completed_matrices, completion_summary, completion_tables
-from reports.records.problem import OWN_SYMBOL, ConstantRecord, agents_table, error_label, problem_notes, target
+from reports.records.problem import (
+    OWN_SYMBOL,
+    ConstantRecord,
+    agents_table,
+    error_label,
+    problem_notes,
+    sites_table,
+    target,
+)
 from reports.records.theorem import BoundRecord, RunRecord, TheoremRecord
 from reports.records.theorem.answer import answer, asked, details, floor_ratio, headline, opening, promises, why_not
 from reports.records.theorem.limit import limit_notes, limit_tables
@@ -52,6 +60,7 @@ def view(record: TheoremRecord) -> Document:
         Table("all-constants", "All constants", constants, on_terminal=False),
         Table("terms", "Parts of the bounds, and thresholds", _terms(record), False, _ON_TERMS),
         agents_table(record.problem),
+        *sites_table(record.problem.site_features),
     )
     notes = (
         *(note for row in record.bounds.values() for note in _bracket_notes(row)),
@@ -163,12 +172,13 @@ def _comparison(record: TheoremRecord) -> Table:
     frame = frame.astype(dict.fromkeys(frame.columns[2:5], float) | {frame.columns[5]: object})
     shown, silent = frame.copy(), [place for place, row in enumerate(record.bounds.values()) if not promises(row)]
     shown.iloc[silent, 2:] = None
+    vacuous = shown["floor>diameter²"].eq(True)
     title = "Predicted against observed (for the squared error)"
     return Table(
         "bounds",
         title,
         shown,
-        brief=shown.iloc[:, :5],
+        brief=shown.iloc[:, :5].assign(verdict=shown["verdict"].mask(vacuous, shown["verdict"] + ", vacuous")),
         full=frame,
         caption=caption,
         ratios=("floor/observed",),
