@@ -9,7 +9,7 @@ import numpy as np
 
 from bounds.limit.descent import Descent, Stage
 from bounds.limit.fixed_point import FixedPoint, Floor, exact_floor, least_seconds
-from bounds.limit.growth import CurvedTest, MeanTest, RowTest, Test
+from bounds.limit.growth import APART, CAP, CurvedTest, MeanTest, RowTest, Test
 from bounds.limit.quadratic import Quadratic
 from bounds.prediction import Prediction, Premise, Status
 from solvers.methods import Method, Scheme, as_method
@@ -192,7 +192,9 @@ def _certified(found: LimitBound, test: Test, progress: Report | None) -> LimitB
             "index": index,
             "entries": point.theta.ravel()[index],
             "levels": [] if problem.penalty else np.abs(point.normal).max(axis=1),
-            **test.evidence(),
+            "split": test.split,
+            "apart": APART,
+            "cap": CAP,
             "stages": [{"weight": stage.weight, "q": stage.q, "test": test.name} for stage in stages],
         },
     )

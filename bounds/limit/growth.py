@@ -65,10 +65,6 @@ class Test(ABC):
     def stage(self, weight: float, guess: float = 1.0) -> Stage:
         """The best stage at this weight, whose λ may be near `guess`. Its q is 1 if nothing is proved."""
 
-    def evidence(self) -> dict[str, float]:
-        """What a second check must know of its choices."""
-        return {"split": self.split, "apart": APART, "cap": CAP}
-
     @cached_property
     def quadratic(self) -> Quadratic:
         """What it computes with. Its A is within `slack` of the true one."""
@@ -104,9 +100,6 @@ class MeanTest(Test):
     def cost(self) -> tuple[float, int]:
         agents, dim = self.point.theta.shape
         return 0.02 + 2e-4 * agents + dim**2 * (dim + 50) * (60 * agents + 200) / FLOPS, 8 * (4 * agents + 8) * dim**2
-
-    def evidence(self) -> dict[str, float]:
-        return super().evidence() | {"rho": self._spectrum[2], "w_plus": self._spectrum[1]}
 
     @cached_property
     def _spectrum(self) -> tuple[float, float, float]:

@@ -12,7 +12,7 @@ import scipy.linalg
 from benchmarks.limit import by_mean, cases, closest, hostile, mean_shares, varied
 from bounds import limit_bound
 from bounds.limit.descent import Descent, Stage
-from bounds.limit.growth import APART, CAP, SPLIT
+from bounds.limit.growth import APART, CAP, SPLIT, MeanTest
 from checks import Result, check, load_problem, verify_result
 from reports.records.theorem import TheoremRecord
 from reports.records.theorem.limit import limit_sentences
@@ -305,3 +305,12 @@ def test_ordinary_sizes_are_verified_by_the_mean_test(agents, samples, dim):
     assert (row["verdict"], row["closing"]["stages"][0]["test"]) == ("verified", "mean")
     assert run <= row["iterations"]["0.0001"] <= 5 * run
     assert result.bounds["cone"]["verdict"] == "skipped"
+
+
+@pytest.mark.parametrize("form", ["constrained", "penalized"])
+def test_verify_takes_the_stages_of_the_mean_test(form, monkeypatch):
+    monkeypatch.setattr("bounds.limit.bound.tests_for", lambda *given: (MeanTest(*given),))
+    problem = load_problem(dim=12, samples=15, rounds=2, penalty=0.1, form=form)
+    result = check(problem, "limit", step=0.3, iterations=20)
+    assert (result.verdict, result.bounds["limit"]["closing"]["stages"][-1]["test"]) == ("verified", "mean")
+    assert verify_result(result, problem).holds

@@ -4,6 +4,7 @@ import math
 from decimal import ROUND_CEILING, Context
 
 from reports.document import Table, data_frame
+from reports.markup import counted
 from reports.records.theorem import BoundRecord, LimitRecord, TheoremRecord
 
 _SHARE = "0.0001"
@@ -21,20 +22,18 @@ def limit_sentences(record: TheoremRecord) -> list[str]:
         return []
     # The true limit is within `reach` of the computed point, which the stored distances are measured from.
     reach = (row.terms["reach"] or 0) / math.sqrt(record.problem.agents)
-    lies = f"lies within {_above(math.sqrt(limit.net or 0) + reach)} of the centralized solution"
+    ends = f"The run ends within {_above(math.sqrt(limit.net or 0) + reach)} of the centralized solution"
     if record.problem.reference == "theta_star":
-        lies += f" and within {_above(math.sqrt(limit.floor or 0) + reach)} of the true coefficients"
-    count, seen = (row.iterations or {}).get(_SHARE), limit.observed_iterations.get(_SHARE)
-    if count is None:
-        return [f"The agents are certified to end at a limit that {lies} (root mean square over the agents)."]
-    within = float(_SHARE) * (row.terms["start_distance"] or 0) / math.sqrt(record.problem.agents) + reach
-    took = f"The run had not come that close when it ended, after {record.run.iterations:,}."
-    if seen:
-        took = f"The run took {seen:,}, so the bound asks for {count / seen:.2g} times as many."
+        ends += f" and {_above(math.sqrt(limit.floor or 0) + reach)} of the true coefficients"
+    took = ""
+    if count := (row.iterations or {}).get(_SHARE):
+        within = float(_SHARE) * (row.terms["start_distance"] or 0) / math.sqrt(record.problem.agents) + reach
+        ends += f", and is within {_above(within)} of its limit after {counted(count, 'iteration')}"
+        seen = limit.observed_iterations.get(_SHARE)
+        took = f"it took {seen:,}; " if seen else f"it stopped short of that, at {record.run.iterations:,}; "
     return [
-        f"After {count:,} iterations the agents are certified to be within {_above(within)} of their limit, "
-        f"which {lies} (both in root mean square over the agents). {took}",
-        "That is a statement about this one instance of data, network and step, and no statistical theorem.",
+        f"{ends} ({took}root mean squares over the agents).",
+        "That holds for this instance, and is no statistical theorem.",
     ]
 
 
