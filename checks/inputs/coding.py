@@ -70,16 +70,17 @@ class Coding:
     @property
     def names(self) -> list[str]:
         """The features. Indicators stand where their column stood."""
-        return [feature for name in self.columns for feature in self._features(name)]
+        return [feature for name in self.columns for feature in self.features(name)]
 
-    def _features(self, name: str) -> list[str]:
+    def features(self, name: str) -> list[str]:
+        """Those of one column."""
         return [f"{name}={level}" for level in self.levels[name][1:]] if name in self.levels else [name]
 
     def design(self, site: Site) -> Array:
         """X for all of a site's rows, in the file's units."""
         frame = site.frame.reindex(columns=self.columns, fill_value=0.0) if site.sparse else site.frame
         frame = frame[matched(self.columns, frame.columns.tolist(), "the fit", site.source)]
-        starts = np.cumsum([0, *(len(self._features(name)) for name in self.columns)])
+        starts = np.cumsum([0, *(len(self.features(name)) for name in self.columns)])
         require_problem(len(frame), int(starts[-1]), 1, "data")
         numeric = np.array([name not in self.levels for name in self.columns])
         X = np.zeros((len(frame), starts[-1]))
@@ -98,7 +99,7 @@ class Coding:
 
     def site_table(self, sites: Mapping[str, tuple[Moments, Mapping[str, int]]]) -> tuple[list[object], list[str]]:
         """From each site's moments and gaps: a record for each feature there, and notes on those that are constant."""
-        sources = [(name, feature) for name in self.columns for feature in self._features(name)]
+        sources = [(name, feature) for name in self.columns for feature in self.features(name)]
         gaps = [{folded(name): count for name, count in own.items()} for _, own in sites.values()]
         steady = np.array([moments.constant for moments, _ in sites.values()])
         odd = steady & ~steady.all(axis=0)

@@ -104,8 +104,13 @@ def read_tables(settings: DataSettings, wanted: Wanted) -> tuple[list[tuple[str 
             raise InputError(f"the folder {path} holds no data file, such as a .csv, .xlsx or .rds")
         paths += found
         notes += [f"Not read in {path.resolve().name}: {some(file.name for file in others)}."] if others else []
-    tables = [(normalize("NFC", unpacked(path).stem), _of_file(path, settings.sheet, wanted)) for path in paths]
+    tables = [(site_of(path), _of_file(path, settings.sheet, wanted)) for path in paths]
     return list(tables), list(map(fingerprint, paths)), notes
+
+
+def site_of(path: Path) -> str:
+    """The site that a file is named for."""
+    return normalize("NFC", unpacked(path).stem)
 
 
 def _of_file(path: Path, sheet: str | None, wanted: Wanted) -> Table:
