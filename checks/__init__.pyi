@@ -10,6 +10,7 @@ from .jobs.falsify.run import find_counterexample as find_counterexample
 from .jobs.lemmas import follow_proof as follow_proof
 from .jobs.plan.radius import choose_radius as choose_radius
 from .jobs.plan.run import plan_run as plan_run
+from .jobs.prove import prove_rate as prove_rate
 from .jobs.reproduce import reproduce_experiment as reproduce_experiment
 from .jobs.sweep.run import run_sweep as run_sweep
 from .jobs.verify.run import verify_result as verify_result

@@ -25,6 +25,7 @@ QUESTIONS: dict[str, dict[str, str]] = {
         "lemmas": "checks.jobs.lemmas",
         "falsify": "checks.jobs.falsify.run",
     },
+    "To prove a rate for a method": {"prove": "checks.jobs.prove"},
     "To choose a method and its settings": {
         "plan": "checks.jobs.plan.run",
         "compare": "checks.jobs.compare",

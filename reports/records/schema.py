@@ -58,6 +58,7 @@ KINDS = {
     "falsify": "falsify",
     "lemmas": "lemmas",
     "plan": "plan",
+    "prove": "prove",
     "reproduce": "reproduce",
     "sweep": "sweep.view",
     "theorem": "theorem.view",

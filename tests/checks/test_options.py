@@ -29,6 +29,7 @@ CALLS = {
     "check_errata": ("errata.ErrataSettings", f"{OUTPUT} plugin"),
     "check": ("inputs.problem_settings.CheckSettings", f"{PROBLEM} plugin bound"),
     "compare_methods": ("compare.CompareSettings", f"{PROBLEM} {OUTPUT} plugin"),
+    "prove_rate": ("prove.ProveSettings", f"{PROBLEM} {OUTPUT} plugin"),
     "follow_proof": ("lemmas.LemmasSettings", f"{PROBLEM} {OUTPUT} plugin"),
 }
 

@@ -25,6 +25,8 @@ COMMANDS = {
     "theorem, data": "theorem2 --data sites.csv --response y --agent-column site --train-rows 39 --penalty 0.1",
     "theorem, entries": "theorem2 --data ratings.csv --entries row,column --response value --agents 2 --iterations 4",
     "theorem, lossy": f"theorem2 {SMALL} --link-loss 0.2 --rounds 4 --iterations 4",
+    "prove": "prove --method atc --step 0.5 --pooled 0.5,1 --local 0,2 --spectrum 0,0.3 --claim 0.95",
+    "prove, a problem": "prove --method tracking --dim 2 --agents 2 --samples 9 --step 0.25 --iterations 4",
     "plan": f"plan {SMALL} --tolerance 0.05 --methods dgd2 --rounds 4 --no-search-samples",
 }
 WORDS = [
