@@ -42,7 +42,8 @@ class VerifyRecord(Stored):
     excuse: str | None = None
 
 
-_SHOWN = 30
+_SHOWN = 12
+_NAMED = 6
 
 
 def view(record: VerifyRecord) -> Document:
@@ -60,9 +61,12 @@ def view(record: VerifyRecord) -> Document:
         outcome = f"{outcome if failing else f'{len(claims)} claims hold'}, and {fields}"
         summary.append(
             f"{record.excuse}, so its wording and what its searches found need not recur here. Its certificates were "
-            "checked as they stand. The fields that differ are not confirmed by this comparison."
+            "checked as they stand. These fields differ when it is made again: "
+            f"{', '.join(each.claim for each in unconfirmed[:_NAMED])}{', …' * (len(unconfirmed) > _NAMED)}"
         )
         tables.append(_table("unconfirmed", "Not confirmed", unconfirmed))
+    elif record.repeated and not failing:
+        summary.append("Its certificates hold on the data, and when it is made again every field is the same.")
     if record.rigorous:
         proved = sum(claim.holds and claim.arithmetic != "float" for claim in claims)
         floats = sum(claim.arithmetic == "float" for claim in claims)
@@ -79,4 +83,4 @@ def _table(name: str, title: str, claims: list[ClaimRecord]) -> Table:
     frame = data_frame(
         map(dict, claims), columns=["claim", "stored", "recomputed", "holds", "arithmetic"], dtype=object
     )
-    return Table(name, title, frame, on_terminal=len(claims) <= _SHOWN)
+    return Table(name, title, frame)
