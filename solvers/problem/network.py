@@ -165,7 +165,7 @@ class Network(Sealed):
         if self.nonnegative or self.agents == 1:
             return Plain(self.base_rho)
         # Widened by the rounding of the eigenvalues, so that the interval holds the true ones and is never a point.
-        values, margin = self._powers.modes[0], 4 * self.agents * EPSILON
+        values, margin = self._powers.modes[0], 8 * self.agents * EPSILON
         return Chebyshev(float(values[0]) - margin, float(values[-1]) + margin)
 
     @cached_property

@@ -110,7 +110,8 @@ class Balls(Arithmetic):
         if network.gossip == "plain":
             return self._array(self._matrix(base) ** rounds), 0.0
         polynomial: Any = network.polynomial
-        with self._flint.ctx.workprec(_BITS + 4 * rounds):  # A recursion with signs widens balls in every round.
+        # Each round of the recursion subtracts, and divides by about the spectral gap, which widens the balls.
+        with self._flint.ctx.workprec(_BITS + rounds * (4 - math.floor(math.log2(1 - network.base_rho)))):
             polynomial = replace(polynomial, **{name: self.exact(each) for name, each in asdict(polynomial).items()})
             return polynomial.apply(lambda stack: self.dot(base, stack), self.exact(np.eye(len(base))), rounds), 0.0
 

@@ -75,7 +75,7 @@ def _conclusions(
     envelope, least = np.array(stored.envelope, dtype=float), (math.sqrt(claimed) + beyond) ** 2
     facts = {
         "the start has this height": 0 <= terms["start_height"] - height <= 1e-3 * distance + 2 * residual,
-        "the run ends near the point": reach <= terms["reach"] * (1 + 1e-9) and reach <= _ACCURACY * size * (1 + 1e-9),
+        "the run ends near the point": reach + residual <= terms["reach"] * (1 + 1e-9) and reach <= _ACCURACY * size,
         "the envelope is no lower than the stages allow": envelope.shape == least.shape
         and bool(np.all(envelope >= least * (1 - 1e-7))),
         "the limit is reached, and has this floor": limit.reached

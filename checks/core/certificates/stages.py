@@ -41,13 +41,17 @@ class Linear:
     def __init__(self, problem: Problem, scheme: Scheme, step: float, arithmetic: Arithmetic) -> None:
         self.problem, self.sandwich, self.step, self.arithmetic = problem, scheme.sandwich, step, arithmetic
         self.eye = np.eye(problem.agents)
-        self.W, inexact = arithmetic.mixing(problem.network)
+        self.W, self.inexact = arithmetic.mixing(problem.network)
         self.mixing = self.W if scheme.sandwich else arithmetic.exact(self.eye)
         self.network = self.eye - arithmetic.dot(self.W, self.mixing)
         self.scale = arithmetic.exact(step) * problem.agents / problem.rows
         self.shards = [(arithmetic.exact(X), y) for X, y in problem.shards]
-        sums = max(len(y) * float((X * X).sum(axis=0).max()) for X, y in problem.shards) * step * problem.weight
-        self.slack = 2 * inexact + arithmetic.rounding * sums
+        sums = max(len(y) * float((X * X).sum(axis=0).max()) for X, y in problem.shards)
+        largest = max(
+            (X * X).sum(axis=0).max() if problem.sparse else np.linalg.norm(X, 2) ** 2 for X, _ in problem.shards
+        )
+        self.stiffness = step * problem.weight * float(largest)
+        self.slack = 2 * self.inexact * (1 + self.stiffness) + arithmetic.rounding * step * problem.weight * sums
         """What is given up of every eigenvalue, for the rounding in W and in H."""
 
     def times(self, theta: Numbers, offset: bool = False) -> Numbers:
@@ -87,8 +91,19 @@ class Linear:
             if isinstance(problem.ball, BoxedNuclearBall):
                 usable &= bool(arithmetic.upper(np.abs(point)).max() < problem.ball.box * (1 - 1e-12))
         residual = arithmetic.length(self.times(point, offset=True) + normal) + arithmetic.length(point - stored)
-        residual += arithmetic.rounding * float(np.linalg.norm(theta))
+        residual += self._move_error(theta)
         return Point(residual * (1 + 2 * EPSILON) if usable else math.inf, normal, gaps, bases)
+
+    def _move_error(self, theta: Array) -> float:
+        """What rounding may hide of MΘ + b − Θ. That of W acts only on how the agents differ."""
+        problem, scale = self.problem, self.step * self.problem.weight
+        mixed = self.arithmetic.middle(self.mixing) @ theta
+        sums = [abs(X).T @ (abs(X) @ abs(row) + abs(y)) for (X, y), row in zip(problem.shards, mixed, strict=True)]
+        apart, pushes = (
+            np.linalg.norm(each - each.mean(axis=0)) for each in (theta, self.step * problem.gradients(mixed))
+        )
+        error = self.arithmetic.rounding * (np.linalg.norm(theta) + scale * np.linalg.norm(sums))
+        return float(error + self.inexact * ((2 + self.stiffness) * apart + pushes if self.sandwich else apart))
 
     def _paired(self, entries: Array, towards: Array, levels: Array) -> tuple[Numbers, Numbers, Array]:
         """For entries or singular values: those of P, those of the normal c that is nearest `towards`, and the gaps."""

@@ -29,7 +29,7 @@ def verify_tau(
     problem: Problem, constants: Mapping[str, ConstantRecord], arithmetic: Arithmetic = FLOATS
 ) -> Iterator[Claim]:
     """Both ends of both brackets. The forms come from the stored γ, so a missing certificate is noticed."""
-    sigma, arithmetic = problem.covariance, FLOATS if problem.sparse else arithmetic
+    arithmetic = FLOATS if problem.sparse else arithmetic
     for name, gammas in _GAMMAS.items():
         tau, values = constants[name], {key: needed(constants[key].value, key) for key in gammas.values()}
         lower = needed(tau.lower, f"{name}.lower")
@@ -41,6 +41,9 @@ def verify_tau(
                 yield Claim(f"{key} is not negative", gamma, 0.0, False)
         if not 0 <= lower <= (math.inf if tau.upper is None else tau.upper):
             yield Claim(f"{name} has 0 ≤ lower ≤ upper", lower, tau.upper, False)
+        ends = [(lower, "estimated"), (tau.upper, "exact" if tau.upper == lower else "certified")]
+        if tau.value is None or (tau.value, tau.basis) not in ends or "upper" not in tau.model_fields_set:
+            yield Claim(f"{name} has this basis, as an end of its bracket", tau.basis, None, False)
         if lower > 0:
             witness = needed(tau.witness, f"{name}.witness")
             form = _Form(problem, designs[witness.agent], witness.agent, witness.side, values[gammas[witness.side]])
@@ -53,13 +56,14 @@ def verify_tau(
             form = _Form(problem, X, agent, side, values[key])
             where = f"{side} side" + ("" if agent is None else f", agent {agent}")
             if found := stored.get((agent, side)):
-                claimed, proved = min(found.bound, tau.upper), form.proved(found, arithmetic) * (1 + 2 * EPSILON)
+                claimed = min(found.bound, tau.upper)
+                proved = form.proved(found, arithmetic) * (1 + 2 * EPSILON)
                 claim = f"{name} is at most this, by a {found.method} certificate ({where})"
                 yield Claim(claim, claimed, proved, proved <= claimed, arithmetic.name)
             else:
-                least, rounding = form.least_gamma(), 8 * sigma.dim * EPSILON * sigma.L / sigma.mu
-                holds, how = least <= form.gamma + rounding, form.vanishes_in(arithmetic)
-                yield Claim(f"{key} needs no {name} ({where})", form.gamma, least, holds, how)
+                least = form.least_gamma()
+                how = form.vanishes_in(arithmetic, least)
+                yield Claim(f"{key} needs no {name} ({where})", form.gamma, least, bool(how), how or FLOATS.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +100,7 @@ class _Form:
         )
 
     def least_gamma(self) -> float:
-        """The γ from which A ⪯ 0, by the eigenvalues of Σ⁻¹H."""
+        """The γ from which A ⪯ 0, by the eigenvalues of Σ⁻¹H, with room for their rounding."""
         X, sigma = self.X, self.problem.covariance
         if self.problem.sparse:
             values = (X * X).sum(axis=0) / sigma.diagonal()
@@ -104,29 +108,47 @@ class _Form:
             values = np.append(np.linalg.eigvalsh(sigma.solve(X) @ X.T), 0)
         else:
             values = scipy.linalg.eigvalsh(X.T @ X, sigma.dense())
-        return float((_SIGNS[self.side] * (self._weight() * values - 1)).max().clip(0))
+        values = self._weight() * values
+        return float((_SIGNS[self.side] * (values - 1)).max() + EPSILON * sigma.L / sigma.mu * values.max())
 
-    def vanishes_in(self, arithmetic: Arithmetic) -> str:
-        """The strictest arithmetic that shows A ⪯ 0. It stores no certificate, so balls may fail to."""
+    def vanishes_in(self, arithmetic: Arithmetic, least: float) -> str | None:
+        """The strictest arithmetic that shows A ⪯ 0, if any does. There is no certificate, so balls may fail to."""
         if self.side == "lower" and self.gamma >= 1:
             return "exact"
         tried = arithmetic is not FLOATS and self.problem.dim <= _MOST_BALLS
-        return arithmetic.name if tried and arithmetic.definite(-self._matrix(arithmetic)) else FLOATS.name
+        if tried and arithmetic.definite(-self._matrix(arithmetic)):
+            return arithmetic.name
+        return FLOATS.name if least <= self.gamma or self._defines_sigma() else None
+
+    def _defines_sigma(self) -> bool:
+        """Whether Σ is this very Hessian, as on tall data. Then A = −γΣ, whatever rounding makes of Σ⁻¹H."""
+        X, sigma, share = self.X, self.problem.covariance, 4 * sum(self.X.shape) * EPSILON
+        if self.problem.sparse:
+            return np.allclose(self._weight() * (X * X).sum(axis=0), sigma.diagonal(), share, 0)
+        scale = np.sqrt(sigma.diagonal())
+        tall = len(X) >= sigma.dim
+        return tall and bool(
+            np.all(np.abs(self._weight() * (X.T @ X) - sigma.dense()) <= share * np.outer(scale, scale))
+        )
 
     def proved(self, certificate: TauCertificate, arithmetic: Arithmetic) -> float:
         """The bound on τ that a certificate gives. Any threshold and any matrices give a true one."""
         problem, top, threshold = self.problem, arithmetic.top, abs(certificate.threshold)
         dim, entrywise = problem.dim, problem.ball.entrywise
+        diagonal = self._weight() * (self.X * self.X).sum(axis=0)
+        error = (
+            2 * arithmetic.rounding * float(diagonal.max() + (1 + self.gamma) * problem.covariance.L)
+        )  # Of A's entries.
         if problem.sparse:
-            sign, H = _SIGNS[self.side], self._weight() * (self.X * self.X).sum(axis=0)
-            return float((sign * H - (sign + self.gamma) * problem.covariance.diagonal()).max().clip(0))
+            diagonal = _SIGNS[self.side] * diagonal - (_SIGNS[self.side] + self.gamma) * problem.covariance.diagonal()
+            return max(float(diagonal.max()) + error, 0.0)
         A = self._matrix(arithmetic)
         if certificate.method == "spectral":
-            return max(top(A), 0.0)
+            return max(top(A) + error, 0.0)
         if certificate.method == "clipped":
             E = np.clip(arithmetic.middle(A), -threshold, threshold)
             np.fill_diagonal(E, threshold)
-            return threshold + max(top(A - E), 0.0) if entrywise else math.inf
+            return threshold + max(top(A - E) + error, 0.0) if entrywise else math.inf
         try:
             E = certificate.unit * unpack(certificate.split, dim)
             margin = np.abs(certificate.unit * unpack(certificate.margin, dim)) if entrywise else 0
@@ -137,9 +159,9 @@ class _Form:
             # The two eigenvalues may be huge and cancel, and their rounding does not.
             sizes = sum(scipy.linalg.norm(each.ravel()) for each in (arithmetic.middle(A) - E, B - threshold))
             both = top(A - E) + top(arithmetic.exact(B) - threshold)
-            return threshold + max(both + dim * arithmetic.rounding * sizes, 0.0)
+            return threshold + max(both + error + dim * arithmetic.rounding * sizes, 0.0)
         turned = arithmetic.exact(np.einsum("abcd->adcb", E.reshape(problem.ball.sides(dim) * 2)).reshape(dim, dim))
-        return float(np.maximum(top(turned), top(-turned))) + max(top(A - E), 0.0)
+        return float(np.maximum(top(turned), top(-turned))) + max(top(A - E) + error, 0.0)
 
 
 def pack(matrix: NDArray[np.int32]) -> str:

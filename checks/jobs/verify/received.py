@@ -127,9 +127,16 @@ class Received:
         if self.own_problem is not None:
             bare = not self.own_problem.origin and self.stored["problem"].keys() & {"model", "response"}
             return [*found, *self.kind.from_settings, *(["problem.*"] if bare else [])]
-        options = self.record.options
-        moved = options is not None and any(str(options.get(name)) != str(each) for name, each in self.settings.items())
-        return ["problem.*", "*.command"] if moved else found
+        if (options := self.record.options) is None:
+            return found
+        changed = {name for name, each in self.settings.items() if str(options.get(name)) != str(each)}
+        if changed - _NAMES_A_FILE.keys():
+            return ["problem.*", "*.command"]
+        # A file that was found has the stated name and hash. One that the user gave may have others.
+        found += ["*.command", "problem.notes*"] if changed else []
+        return found + (
+            ["problem.*_file*", "problem.graph", "problem.covariance"] if changed & self.overrides.keys() else []
+        )
 
     def _located(self, name: str, value: Any) -> Any:
         """Whoever wrote the result chose its paths, so they lead only into its own folder or the current one."""
@@ -143,12 +150,14 @@ class Received:
             real = Path(os.path.realpath(file))
             return any(map(real.is_relative_to, roots)) and (os.path.isfile(real) or os.path.isdir(real))
 
-        for place in filter(inside, (path, self.folder / path, self.folder / path.name, Path(path.name))):
+        # The readers expand a leading ~, so what is hashed must be expanded too.
+        places = (path, self.folder / path, self.folder / path.name, Path(path.name))
+        for place in filter(inside, (Path(os.path.expanduser(each)) for each in places)):
             files = tables_in(place)[0] if place.is_dir() else [place]
             if not (files and all(map(inside, files))):
                 continue
             if {fingerprint(file)["sha256"] for file in files} <= hashes or fingerprint(place)["sha256"] in hashes:
-                return value if place is path else str(place)
+                return str(place)
         raise InputError(
             f"neither the result's folder nor the current one holds {value} with the SHA-256 that the result states; "
             f"say where it is with --{name}"

@@ -165,6 +165,25 @@ def test_a_point_is_not_fixed_for_other_data(arithmetic):
     assert residuals[0] <= result.bounds["limit"]["residual"] < residuals[1]
 
 
+def weak(link, rounds, gossip="plain"):
+    base, W = load_problem(dim=3, agents=3, samples=30, sparsity=1), link * np.ones((3, 3)) + (1 - 3 * link) * np.eye(3)
+    network = Network.from_matrix(W).with_gossip(gossip).with_rounds(rounds)
+    problem = replace(base, network=network)
+    return problem, check(problem, "limit", step=0.1, iterations=1)
+
+
+def test_floats_leave_room_for_the_rounding_of_many_rounds():
+    problem, result = weak(1e-6, 10**6)
+    with (balls := Balls()).in_use():
+        found = [ready(problem, result, Scheme.DGD2, each)[1].residual for each in (balls, FLOATS)]
+    assert found[0] <= found[1] <= result.bounds["limit"]["residual"]
+
+
+def test_balls_keep_their_digits_under_chebyshev_gossip_on_weak_links():
+    problem, result = weak(1e-3, 30, "chebyshev")
+    assert (result.verdict, verify_result(result, problem, rigorous=True).holds) == ("verified", True)
+
+
 def test_without_the_extra_it_names_it(monkeypatch):
     problem = load_problem(dim=3)
     monkeypatch.setitem(sys.modules, "flint", None)

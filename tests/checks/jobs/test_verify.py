@@ -60,6 +60,10 @@ def edit_matrix(record, key, change):
     first(record)[key] = tau.pack(change(tau.unpack(first(record)[key], 40)).astype(np.int32))
 
 
+def without_an_upper_end(record):
+    record["constants"]["tau_g"] = {"value": 0.0, "lower": 0.0, "basis": "exact", "meaning": ""}
+
+
 TAMPERING = {
     "bound": (lower_the_bound, "tau_g is at most"),
     "upper": (lambda r: scale(r["constants"]["tau_g"], 1 - 1e-6, "upper", "value"), "tau_g is at most"),
@@ -79,6 +83,7 @@ TAMPERING = {
     "negative gamma": (lambda r: r["constants"]["gamma_g1"].update(value=-0.1), "gamma_g1 is not negative"),
     "negative lower": (lambda r: r["constants"]["tau_g"].update(lower=-0.01), "0 ≤ lower"),
     "basis": (lambda r: r["constants"]["tau_g"].update(upper=None), "tau_g has this basis"),
+    "no upper end": (without_an_upper_end, "tau_g has this basis"),
     "w_min": (lambda r: r["constants"]["w_min"].update(value=0.7), "w_min is the problem's"),
     "zeta": (lambda r: scale(r["bounds"]["theorem2"], 0.9, "zeta"), "its zeta follows"),
     "limit": (lambda r: scale(r["bounds"]["theorem2"], 2, "step_limit"), "its step_limit follows"),
@@ -211,13 +216,18 @@ def test_a_data_file_is_found_beside_the_result_or_named_again(record, refusal, 
     assert record("verify", sent, "--data", tmp_path / "b.csv")["holds"]
 
 
-@pytest.mark.parametrize("way", ["absolute", "upward", "link", "other content", "graph"])
-def test_a_file_that_a_result_merely_names_is_not_read(refusal, sent, tmp_path, way):
+@pytest.mark.parametrize("way", ["absolute", "upward", "link", "tilde", "other content", "graph"])
+def test_a_file_that_a_result_merely_names_is_not_read(refusal, sent, tmp_path, monkeypatch, way):
     """The reader's message would quote it."""
     private, made = tmp_path / ("home" if way == "other content" else "") / "private.csv", json.loads(sent.read_text())
     private.write_text("secret,token\n1,2\n3,4\n")
     sent.with_name("link.csv").symlink_to(private)
     path = {"upward": "../private.csv", "link": str(sent.with_name("link.csv"))}.get(way, str(private))
+    if way == "tilde":
+        monkeypatch.setenv("HOME", str(tmp_path))
+        (tmp_path / "home/~").mkdir()
+        (tmp_path / "home/~/private.csv").write_bytes(sent.with_name("a.csv").read_bytes())
+        path = "~/private.csv"
     if way == "graph":
         made["options"]["graph"] = path
     else:
@@ -257,6 +267,18 @@ def test_each_axis_of_a_problem_is_honoured(settings):
     assert verify_result(result, problem).holds
     with pytest.raises(InputError, match="differs in"):
         verify_result(result, load_problem(dim=5, rounds=3))
+
+
+def test_an_ill_conditioned_sigma_excuses_no_gamma():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((120, 20)) * np.geomspace(1, 2e-5, 20)
+    problem = Problem.from_rows(X, rng.standard_normal(120), np.full((2, 2), 0.5))
+    result = check(problem, iterations=1, limit_seconds=0)
+    assert verify_result(result, problem, repeat=False).holds
+    needs = [row for row in verify_result(result, problem, repeat=False).claims if "gamma_l needs no" in row["claim"]]
+    result.constants["gamma_l"]["value"] = max(row["recomputed"] for row in needs) - 1e-5
+    claims = verify_result(result, problem, repeat=False).claims
+    assert any("gamma_l needs no" in row["claim"] and not row["holds"] for row in claims)
 
 
 def test_a_singular_hessian_as_the_source_of_sigma_holds():
