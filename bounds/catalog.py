@@ -6,7 +6,7 @@ from typing import Literal
 
 from sympy import Expr
 
-from bounds import symbols, theorem2, theorem3
+from bounds import relaxed, symbols, theorem2, theorem3
 from bounds.cone import CONE_DIM, Cone
 from bounds.formula import Abbreviation
 from bounds.limit import LIMIT_SECONDS, Limit, Report
@@ -22,7 +22,9 @@ FORMS: dict[str, tuple[Theorem, ...]] = {
 }
 """Each theorem's forms, the paper's first."""
 
-THEOREMS: dict[str, Theorem] = {form.name: form for forms in FORMS.values() for form in forms}
+RELAXED = {"theorem2": relaxed.THEOREM2, "theorem3": relaxed.THEOREM3}
+
+THEOREMS: dict[str, Theorem] = {form.name: form for name in FORMS for form in (*FORMS[name], RELAXED[name])}
 
 
 def companions(
@@ -38,8 +40,10 @@ BOUNDS: dict[str, Bound] = {**THEOREMS, **companions()}
 
 
 def forms_of(theorem: Theorem) -> tuple[Theorem, ...]:
-    """The forms that are assessed together: both of a theorem of the paper, and else the one."""
-    return next((forms for forms in FORMS.values() if forms[0] == theorem), (theorem,))
+    """The forms that are judged with the same constants: the paper's two and a relaxed one, or else the one."""
+    if isinstance(theorem, relaxed.Relaxed):
+        return *FORMS[theorem.paper.name], theorem
+    return next(((*forms, RELAXED[name]) for name, forms in FORMS.items() if forms[0] == theorem), (theorem,))
 
 
 def assess(
@@ -53,12 +57,16 @@ def assess(
 ) -> Assessment:
     """Both forms of "theorem2" or "theorem3" on a problem, or any one `Theorem`.
 
+    A theorem with weak premises comes beside those two forms, and by default takes the step with its best rate.
+
     Without `step`, the largest admissible one is taken. With `rounds="auto"`, so are the fewest
     rounds that the first form admits. Above d = `certificate_dim` (2000), τ gets a witness alone.
     The bracket on τ is narrowed only where that may decide a verdict, or else with `tighten`.
     """
-    forms = forms_of(theorem if isinstance(theorem, Theorem) else _named(theorem))
-    return assess_forms(problem, forms, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
+    theorem = theorem if isinstance(theorem, Theorem) else _named(theorem)
+    forms = tuple(form for form in forms_of(theorem) if not isinstance(form, relaxed.Relaxed))
+    found = assess_forms(problem, forms, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
+    return theorem.beside(found, own_step=step is None) if isinstance(theorem, relaxed.Relaxed) else found
 
 
 def _named(name: str) -> Theorem:
@@ -71,11 +79,15 @@ def predict(name: str, **constants: float | Constant) -> Prediction:
     """Evaluate one of `THEOREMS` with no data. Plain numbers are `assumed`, so they certify nothing.
 
     Defaults: Σ' = Σ, γ_g1 = ½, misfit 0, ω at its bound ρ√(m − 1), θ* on the boundary, a feasible
-    start and the largest admissible step. The `terms` of the result include the thresholds.
+    start and the largest admissible step. The `terms` of the result include the thresholds. A theorem with
+    weak premises takes the step with its best rate, and has no thresholds.
     """
     theorem = _named(name)
     known = {key: _checked(key, value) for key, value in constants.items()}
     known = {key: Constant(value, "assumed") for key, value in _defaults(known).items()} | known
+    if isinstance(theorem, relaxed.Relaxed):
+        step = known.get("step") or Constant(theorem.fastest_step(known) or step_limit(theorem.paper, known), "assumed")
+        return theorem.tuned(known | {"step": step})
     if "step" not in known:
         known["step"] = Constant(step_limit(theorem, known), "assumed")
     return with_thresholds(theorem, known)
@@ -129,7 +141,7 @@ def _parts(theorem: Theorem) -> tuple[Abbreviation, ...]:
     return tuple(Abbreviation(f"Δ²_{part}", theorem.terms[part]) for part in ("stat", "net"))
 
 
-def _lost_curvature(name: str, x: Expr) -> tuple[Abbreviation, ...]:
+def _losses(name: str, x: Expr) -> tuple[Abbreviation, ...]:
     return (
         Abbreviation(f"ζ({name})", theorem2.zeta(x), 24 * psi2),
         Abbreviation(f"c({name})", theorem2.c(x), 3 * gamma_l * sigma1),
@@ -138,6 +150,11 @@ def _lost_curvature(name: str, x: Expr) -> tuple[Abbreviation, ...]:
 
 _PAPER = "the appendix of Maros and Scutari, “DGD²”, NeurIPS 2022"
 _SHARP = "This project's own sharpening of {} in " + _PAPER + ". It is not in the paper, and is not peer reviewed."
+_OWN = "This project's own result, from the assumptions of {}. It is not in the paper, and is not peer reviewed."
+_CHOSEN = (
+    "Its free parameters and its split are chosen for the least floor at a rate near the best. Its tolerances are 0 "
+    "where eigenvalues serve as its constants. The values that it used are in result.json."
+)
 _FAIRNESS = (
     "Only text extracted from the appendix was available, so a slip may come from the extraction or be settled by "
     "the main text. The theorem stands with its printed constants; dgd2 errata runs the counterexamples."
@@ -158,11 +175,11 @@ _SOURCES = (
                 "inequalities given above with γ_g1, γ_g2 and γ_ℓ. Those constants are measured so that they hold.",
                 _FAIRNESS,
             ),
-            (*_parts(theorem2.PAPER), *_lost_curvature("ν", theorem2.nu)),
+            (*_parts(theorem2.PAPER), *_losses("ν", theorem2.nu)),
             (Abbreviation("ν", theorem2.nu),),
         ),
     ),
-    (theorem2.SHARP, Source(_SHARP.format("Theorem 2"), (), _lost_curvature("ω", omega))),
+    (theorem2.SHARP, Source(_SHARP.format("Theorem 2"), (), _losses("ω", omega))),
     (
         theorem3.PAPER,
         Source(
@@ -180,4 +197,5 @@ _SOURCES = (
         ),
     ),
     (theorem3.SHARP, Source(_SHARP.format("Theorem 3"), (), (_ZETA,))),
+    *((form, Source(_OWN.format(form.paper.title), (_CHOSEN,))) for form in RELAXED.values()),
 )

@@ -10,11 +10,14 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from sympy import Eq, Expr, Max, Min, Piecewise, Rational, S, Symbol, exp, log, sqrt
 from sympy.codegen.cfunctions import log1p
 
 from bounds import theorem2
 from bounds.formula import Condition, evaluate
+from bounds.prediction import Constant, Prediction, exact, highs
+from bounds.relaxed import THEOREM2
 from bounds.symbols import LATEX, L, alpha, gamma_g2, m, mu, rho, sigma1
 from solvers.problem import InputError
 
@@ -324,6 +327,21 @@ class Forecast:
     def at(self, expression: Expr) -> float:
         """An expression in the inputs and constants."""
         return float(evaluate(expression, self.values))
+
+    def relaxed(self) -> tuple[Prediction, float] | None:
+        """Theorem 2 with weak premises at the same constants, and the largest ρ at which its rate is below 1.
+
+        That ρ is found to 1%, and is NaN if there is none. Corollary 2 has no such constants.
+        """
+        if "tau_g" not in self.values:
+            return None
+        known = {name: Constant(value, "assumed") for name, value in self.values.items()}
+        spread = math.sqrt(self.values["agents"] - 1)
+        left = (1 - self.values["gamma_g1"]) * self.values["mu"]
+        known |= exact(omega=spread * self.values["rho"], curvature=left, radius=1, reference_norm=1, start_norm=0)
+        row, trials = highs(THEOREM2.options(known)[0]), 0.99 ** np.arange(1, 1500)
+        contracts = THEOREM2.best_rates([row | {"rho": each, "omega": spread * each} for each in trials]) < 1
+        return THEOREM2.tuned(known), float(trials[contracts.argmax()]) if contracts.any() else math.nan
 
 
 def forecast(model: str, **sizes: float) -> Forecast:

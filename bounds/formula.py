@@ -146,6 +146,9 @@ GRADIENT_STEP = Condition(
 )
 
 
+Notation = tuple[tuple[str, str], ...]
+"""The names of further symbols, each with its text."""
+
 _RELATIONS = {"<=": "≤", "<": "<", "=": "="}
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -159,19 +162,19 @@ class Abbreviation:
     factor: sympy.Expr = sympy.S.One
 
 
-def written(expression: sympy.Expr, abbreviations: Sequence[Abbreviation] = ()) -> str:
+def written(expression: sympy.Expr, abbreviations: Sequence[Abbreviation] = (), notation: Notation = ()) -> str:
     """As in "(1 − α μ/4)/(1 − α ζ)". A space is a product, and a user's symbol stands as its name."""
     expression = sympy.sympify(expression, strict=True)
     for each in abbreviations:
         core = each.value / each.factor
         if core.free_symbols <= expression.free_symbols:
             expression = expression.subs(core, sympy.Symbol(each.name, nonnegative=True) / each.factor)
-    return str(_TextPrinter().doprint(expression))
+    return str(_TextPrinter({**NOTATION, **dict(notation)}).doprint(expression))
 
 
-def written_condition(condition: Condition, abbreviations: Sequence[Abbreviation] = ()) -> str:
+def written_condition(condition: Condition, abbreviations: Sequence[Abbreviation] = (), notation: Notation = ()) -> str:
     """Both sides, with the sign between them."""
-    left, right = (written(side, abbreviations) for side in (condition.left, condition.right))
+    left, right = (written(side, abbreviations, notation) for side in (condition.left, condition.right))
     return f"{left} {_RELATIONS[condition.relation]} {right}"
 
 
@@ -181,8 +184,22 @@ def _place(factor: sympy.Expr) -> tuple[bool, bool, int]:
 
 
 class _TextPrinter(StrPrinter):
+    def __init__(self, notation: Mapping[str, str]) -> None:
+        super().__init__()
+        self._notation = notation
+
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
-        return NOTATION.get(symbol.name, symbol.name)
+        return self._notation.get(symbol.name, symbol.name)
+
+    def _print_Max(self, largest: sympy.Expr) -> str:
+        return f"max({', '.join(sorted(map(self._print, largest.args), key=len))})"
+
+    def _print_Piecewise(self, cases: sympy.Expr) -> str:
+        said = (f"{self._print(value)} if {self._print(test)}" for value, test in cases.args)
+        return f"({', else '.join(said).removesuffix(' if True')})"
+
+    def _print_Equality(self, equality: sympy.Eq) -> str:
+        return f"{self._print(equality.lhs)} = {self._print(equality.rhs)}"
 
     def _print_Float(self, number: sympy.Float) -> str:
         return f"{float(number):.15g}"

@@ -1,13 +1,14 @@
 """What every bound speaks in: constants with their basis, judged premises, and a prediction."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from bounds.formula import Condition, evaluate
+from bounds.measures import Measure
 from solvers.methods import Method
 from solvers.needs import CONSTRAINED, QUADRATIC, unmet
 from solvers.problem import Array, InputError, Problem
@@ -72,7 +73,7 @@ class Premise:
 
 @dataclass(frozen=True)
 class Prediction:
-    """The bound r_t² ≤ prefactor · rateᵗ r₀² + floor. It is a promise only if `applies`."""
+    """The bound r_t² ≤ prefactor · rateᵗ r₀² + floor, or another `curve`. It is a promise only if `applies`."""
 
     name: str
     title: str
@@ -88,6 +89,15 @@ class Prediction:
     """The last iteration that it covers, where the network's later steps were not measured."""
     untried: bool = field(default=False, kw_only=True)
     """Whether it might apply, but was not tried within its budget. Its `advice` then names the option that tries it."""
+    curve: Callable[[float, Array], Array] | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """Its envelope from the start's value and the iterations, if that has another shape. The rate may then be NaN."""
+    measure: Measure | None = field(default=None, kw_only=True)
+    """What it bounds, if not r_t²."""
+
+    @property
+    def has_envelope(self) -> bool:
+        """Whether it says anything: its rate is below 1, or it has a curve and no rate."""
+        return self.rate < 1 or (self.curve is not None and math.isnan(self.rate))
 
     @property
     def status(self) -> Status:
@@ -96,8 +106,8 @@ class Prediction:
 
     @property
     def applies(self) -> bool:
-        """Whether every premise is certified and the rate is below 1."""
-        return self.status == "certified" and self.rate < 1
+        """Whether every premise is certified and the rate, if it has one, is below 1."""
+        return self.status == "certified" and self.has_envelope
 
     @property
     def proved_floor(self) -> float:
@@ -109,6 +119,8 @@ class Prediction:
         if self.horizon is not None and iterations > self.horizon:
             raise InputError(f"{self.name} was made for {self.horizon} iterations on this network, not {iterations}")
         with np.errstate(over="ignore", invalid="ignore"):
+            if self.curve:
+                return self.curve(start, np.arange(iterations + 1.0))
             return self.prefactor * start * self.rate ** np.arange(iterations + 1) + self.floor
 
     def evidence(self) -> Mapping[str, Any]:

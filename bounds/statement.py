@@ -3,18 +3,26 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
+import numpy as np
 import sympy
 
 from bounds import symbols
 from bounds.formula import GRADIENT_STEP, Condition, evaluate, largest, names
+from bounds.measures import as_measure
 from bounds.prediction import Constant, Constants, Prediction, Premise, highs, judge, lows
 from solvers.methods import Method, as_method
 from solvers.needs import CONSTRAINED, KNOWN_NORM, NONNEGATIVE_W, QUADRATIC, Need
-from solvers.problem import InputError, Network, Problem
+from solvers.problem import Array, InputError, Network, Problem
 
 MEASURABLE = (QUADRATIC, CONSTRAINED, KNOWN_NORM)
 """What every theorem needs, since the constants are measured only there."""
+
+_RUN = ("t", "r0")
+_PROBES = {"t": np.array([[1.0], [10.0], [1e3], [1e6]]), "r0": np.array([0.0, 1e-6, 1.0, 1e6])}
+"""Where an envelope is asked which end of a bracket is the safe one."""
 
 _RATE_ROUNDING = 1e-14
 """A rate this close to 1 may be 1."""
@@ -28,8 +36,8 @@ class Statement:
     title: str
     method: str | Method
     premises: tuple[Condition, ...]
-    rate: sympy.Expr
-    floor: sympy.Expr
+    rate: sympy.Expr = sympy.nan
+    floor: sympy.Expr = sympy.nan
     terms: Mapping[str, sympy.Expr] = field(default_factory=dict)
     """Named parts that reports show."""
     remarks: tuple[Condition, ...] = ()
@@ -40,27 +48,50 @@ class Statement:
     """Whether it is proved for mixing steps that differ or are not symmetric, with ρ, ω and h the largest over them."""
     needs: tuple[Need, ...] = field(default=(*MEASURABLE, NONNEGATIVE_W), kw_only=True)
     """What it covers, from `solvers.needs`. Leave out `NONNEGATIVE_W` if its proof allows Chebyshev gossip."""
+    measure: str | Callable[[Problem, Array], float] = field(default="truth", kw_only=True)
+    """What is bounded: the mean squared distance from θ* ("truth"), from θ̂ ("solution") or from the agents' mean
+    ("consensus"), the loss at that mean less its least value ("gap"), or a function of the problem and an iterate."""
+    envelope: sympy.Expr | None = field(default=None, kw_only=True)
+    """In place of `rate` and `floor`: any formula in `bounds.symbols.t`, `r0` and the constants."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "premises", tuple(self.premises))
         if not all(isinstance(each, Need) for each in self.needs):
             raise InputError(f"the needs of {self.name} must be those of solvers.needs")
-        object.__setattr__(self, "needs", tuple(dict.fromkeys((*MEASURABLE, *self.needs))))
+        own = measure.needs if (measure := as_measure(self.measure)) else ()
+        object.__setattr__(self, "needs", tuple(dict.fromkeys((*MEASURABLE, *self.needs, *own))))
+        if self.linear == (self.floor is sympy.nan) or not (self.linear or self.envelope is not None):
+            raise InputError(f"{self.name} needs a rate and a floor, or else an envelope")
+        if self.envelope is not None:
+            object.__setattr__(self, "envelope", sympy.sympify(self.envelope, strict=True))
+            if self.prefactor != 1:
+                raise InputError(f"{self.name} has an envelope, so its prefactor belongs in that")
         if not all(isinstance(each, Condition) for each in (*self.premises, *self.remarks)):
             raise InputError(f"the premises of {self.name} must be Conditions")
-        if taken := symbols.MEANINGS.keys() & set(map(str, self.symbols)):
+        if taken := {*symbols.MEANINGS, *(() if self.envelope is None else _RUN)} & set(map(str, self.symbols)):
             raise InputError(f"{self.name} needs another name for its symbol {min(taken)!r}, which is built in")
+
+    @property
+    def linear(self) -> bool:
+        """Whether it states a rate."""
+        return self.rate is not sympy.nan
+
+    @property
+    def conclusion(self) -> tuple[sympy.Expr, ...]:
+        """The formulas of what it promises."""
+        return self.rate, self.floor, self.prefactor, *(() if self.envelope is None else (self.envelope,))
 
     @property
     def constants(self) -> set[str]:
         """The names of the constants that its verdict depends on."""
-        return names(self.rate, self.floor, self.prefactor).union(*(premise.constants for premise in self.premises))
+        used = names(self.rate, self.floor, self.prefactor) | (names(*self.conclusion) - set(_RUN))
+        return used.union(*(premise.constants for premise in self.premises))
 
     def is_about(self, method: Method) -> bool:
         """Whether that method runs its program, or its very generator. A name says nothing."""
         return as_method(self.method).update == method.update
 
-    def measure(self, problem: Problem) -> dict[str, Constant]:
+    def own_constants(self, problem: Problem) -> dict[str, Constant]:
         """Its own symbols on a problem."""
         found = {str(symbol): function(problem) for symbol, function in self.symbols.items()}
         return {name: c if isinstance(c, Constant) else Constant(float(c), "exact") for name, c in found.items()}
@@ -86,8 +117,9 @@ def apply(theorem: Statement, constants: Constants) -> Prediction:
     rate, floor, prefactor = (
         float(evaluate(part, values)) for part in (theorem.rate, theorem.floor, theorem.prefactor)
     )
-    if not (rate >= 0 and floor >= 0 and prefactor >= 0):
-        rate = floor = math.nan
+    curve = None if theorem.envelope is None else partial(_curve, theorem.envelope, values)
+    if theorem.linear and not (rate >= 0 and floor >= 0 and prefactor >= 0):
+        rate, floor, curve = math.nan, math.nan, None
     rate = 1.0 if 1 - _RATE_ROUNDING < rate < 1 else rate
     premises = _judge_all(theorem.premises, constants)
     if all(premise.status == "certified" for premise in premises) and (
@@ -105,7 +137,15 @@ def apply(theorem: Statement, constants: Constants) -> Prediction:
         {name: float(evaluate(term, values)) for name, term in terms.items()},
         _judge_all((c for c in theorem.remarks if names(c.left, c.right) <= set(constants)), constants),
         prefactor=prefactor,
+        curve=curve,
+        measure=as_measure(theorem.measure),
     )
+
+
+def _curve(envelope: sympy.Expr, values: Mapping[str, float], start: float, iterations: Array) -> Array:
+    """At t = 0 a formula such as C/t may be 0/0, and then claims nothing."""
+    found = evaluate(envelope, {**values, "t": iterations, "r0": start}) + np.zeros_like(iterations)
+    return np.where(np.isnan(found) & (iterations == 0), np.inf, found)
 
 
 def step_limit(theorem: Statement, constants: Constants) -> float:
@@ -134,18 +174,19 @@ def with_thresholds(theorem: Statement, constants: Constants) -> Prediction:
     return replace(prediction, terms={**prediction.terms, **limits})
 
 
-def _unproved(theorem: Statement, constants: Constants, values: Mapping[str, float]) -> list[str]:
+def _unproved(theorem: Statement, constants: Constants, values: Mapping[str, Any]) -> list[str]:
     """The constants for which `values` may not be on the safe side of the conclusion."""
-    conclusion = (theorem.rate, theorem.floor, theorem.prefactor)
+    conclusion, values = theorem.conclusion, {**_PROBES, **values}
+    used = names(*conclusion) & theorem.constants
 
     def wrong_end(name: str) -> bool:
         # Only the upper end of a bracket is used, and for a user's symbol the lower one may be the safe one.
         other = {**values, name: constants[name].low}
-        worse = any(evaluate(part, other) > evaluate(part, values) for part in conclusion)
+        worse = any(np.any(evaluate(part, other) > evaluate(part, values)) for part in conclusion)
         return worse or not all(condition.holds(other) for condition in theorem.premises)
 
-    doubtful = {name for name in names(*conclusion) if not (constants[name].proved and math.isfinite(values[name]))}
-    doubtful |= {name for name in names(*conclusion) if values[name] != constants[name].high}
+    doubtful = {name for name in used if not (constants[name].proved and math.isfinite(values[name]))}
+    doubtful |= {name for name in used if values[name] != constants[name].high}
     return sorted(doubtful | set(filter(wrong_end, set(map(str, theorem.symbols)) & theorem.constants)))
 
 

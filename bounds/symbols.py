@@ -42,3 +42,8 @@ eta = _symbol("eta", "η", r"\eta", "largest spectral norm of Σ − Ĥᵢ")
 radius = _symbol("radius", "radius", r"\mathrm{radius}", "radius of the constraint")
 reference_norm = _symbol("reference_norm", "R(θ*)", r"R(\theta^*)", "norm of θ*")
 start_norm = _symbol("start_norm", "max R(θᵢ⁰)", r"\max_i R(\theta_i^0)", "largest norm of a starting point")
+
+t = sympy.Symbol("t", nonnegative=True)
+"""The iteration, in a theorem's `envelope`."""
+r0 = sympy.Symbol("r0", real=True)
+"""The theorem's measure at the start, in its `envelope`. For a distance that is its square."""

@@ -48,7 +48,7 @@ _STEP_WORK = 2 * 10**7
 
 @dataclass(frozen=True)
 class Theorem(Statement):
-    """Under `premises`, `method` obeys r_t² ≤ prefactor · rateᵗ r₀² + floor.
+    """Under `premises`, `method` obeys r_t² ≤ prefactor · rateᵗ r₀² + floor, or its `measure` obeys its `envelope`.
 
     The expressions are SymPy's, in the symbols of `bounds.symbols` and in any of its own. `symbols` maps each of
     those to a function that measures it on a problem. A plain number counts as exact; a `Constant` states its
@@ -79,6 +79,17 @@ class Assessment:
     forms: tuple[Statement, ...] = ()
     again: "Callable[[Problem], Assessment] | None" = field(default=None, repr=False)
     """Where the network changes: the same choices, with what depends on its mixing steps measured anew."""
+    hessians: tuple[Hessian, ...] = field(default=(), repr=False)
+    """Ĥ and each Ĥᵢ, with what is known of them."""
+
+    def beside(self, form: Statement, prediction: Prediction) -> "Assessment":
+        """The assessment with one more form."""
+        return replace(self, forms=(*self.forms, form), predictions={**self.predictions, form.name: prediction})
+
+    def at_step(self, step: float) -> "Assessment":
+        """The same constants at another step, on a fixed network."""
+        constants = {**self.constants, **exact(step=step)}
+        return replace(self, constants=constants, predictions=_predictions(self.forms, constants, self.problem))
 
     def lasting(self, steps: int, iterations: int | None = None) -> "Assessment":
         """For a run of so many mixing steps. Under loss, ρ, ω and h are only estimates until this is known.
@@ -171,7 +182,7 @@ def assess_forms(
     problem = problem if rounds is None else problem.with_rounds(rounds)
     found = _conclude(forms, choice, parts, search, step, problem)
     again = partial(_conclude, forms, choice, parts, search, found.step)
-    return found if problem.network.fixed else replace(found, again=again)
+    return replace(found, again=None if problem.network.fixed else again, hessians=(whole, *parts))
 
 
 def _conclude(
@@ -226,7 +237,7 @@ def _deciding(theorem: Statement) -> set[str]:
 
 def _on_network(theorem: Statement, problem: Problem) -> dict[str, Constant]:
     """The constants besides ρ and ω that the rounds may change, as far as the premises or the rate read them."""
-    needed, found = _deciding(theorem), theorem.measure(problem)
+    needed, found = _deciding(theorem), theorem.own_constants(problem)
     if needed & _GRADIENT_TERMS:
         found |= measured.gradient_terms(problem)
     return found | (measured.least_weight(problem.network) if "w_min" in needed else {})
@@ -382,7 +393,7 @@ def _trade_local(forms: tuple[Statement, ...], start: _Choice, parts: list[Hessi
 def _rank(theorem: Statement, constants: Constants) -> int:
     """0 if the theorem applies, 1 if it may, 2 if it does not."""
     prediction = apply(theorem, constants)
-    return STATUSES.index(prediction.status if prediction.rate < 1 else "refuted")
+    return STATUSES.index(prediction.status if prediction.has_envelope else "refuted")
 
 
 def _best_split(theorem: Statement, constants: Constants, kept: Array, misfits: Array) -> dict[str, Constant]:
@@ -442,15 +453,18 @@ def _advice(assessment: Assessment, form: Statement, tightened: bool) -> tuple[s
         if premise.status != "certified":
             condition = conditions.get(premise.name)
             remedy = _remedy(assessment, form, condition, premise, tightened) if condition else ""
-            advice.append(f"{_finding(premise)} {remedy}".rstrip())
-    if prediction.status != "refuted" and math.isnan(prediction.rate):
+            advice.append(f"{finding(premise)} {remedy}".rstrip())
+    if prediction.status == "refuted" or prediction.has_envelope:
+        return tuple(advice)
+    if math.isnan(prediction.rate):
         advice.append("Its rate, floor or prefactor is negative or undefined here, so there is no envelope.")
-    elif prediction.status != "refuted" and not prediction.rate < 1:
+    else:
         advice.append(f"The rate {prediction.rate:.6g} is not below 1. {_more_rounds(assessment, form)}")
     return tuple(advice)
 
 
-def _finding(premise: Premise) -> str:
+def finding(premise: Premise) -> str:
+    """How a premise that is not certified stands, in a sentence."""
     subject = f"The premise {premise.name}, {premise.statement},"
     if premise.status == "undecided":
         return f"{subject} is undecided: no witness refutes it and no certificate proves it."

@@ -123,7 +123,10 @@ class SearchOptions(TypedDict, total=False):
     repaired: bool
     trials: int
     seed: int
+    min_agents: int
     max_agents: int
+    drop: Names
+    tightness: bool
     max_dim: int
     norm: Literal["any", "l1", "nuclear", "scaled", "repeated"]
     save: File | None

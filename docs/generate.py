@@ -15,7 +15,7 @@ DOCS = Path(__file__).resolve().parent
 sys.path.insert(0, str(DOCS.parent))
 
 import checks  # noqa: E402
-from bounds import Condition, Lemma, Theorem, formula, symbols, theorem2, theorem3  # noqa: E402
+from bounds import Condition, Lemma, Theorem, formula, relaxed, symbols, theorem2, theorem3  # noqa: E402
 from bounds.catalog import FORMS  # noqa: E402
 from bounds.lemmas import LEMMAS, PROOFS, general, quantities  # noqa: E402
 from checks.cli import COMMANDS  # noqa: E402
@@ -31,6 +31,7 @@ Abbreviation = tuple[str, Expr, Expr]
 PAGES = [page for page in sorted(DOCS.rglob("*.md")) if "<!-- generated:" in page.read_text(encoding="utf-8")]
 
 NOTATION = {"epsilon": r"\varepsilon"} | quantities.NOTATION
+NOTATION |= {name: each for name, (_, each) in relaxed.NOTATION.items()}
 RELATIONS = {"<=": r"\le", "<": r"\lt", "=": "="}
 x = sympy.Symbol("x", nonnegative=True)
 latex = partial(formula.latex, notation=NOTATION)
@@ -75,6 +76,10 @@ def theorem(form: Theorem, abbreviations: list[Abbreviation], parts: Sequence[st
     return f"{premises}\n\n" + display(*lines, rf"\Delta^2 = {latex(short(floor))}")
 
 
+def definitions(form: relaxed.Relaxed) -> str:
+    return display(*(f"{latex(symbol)} = {latex(value)}" for symbol, value in form.definitions.items()))
+
+
 def theorem2_at(point: Expr, name: str) -> list[Abbreviation]:
     zeta, c = theorem2.zeta(point), theorem2.c(point)
     return [(rf"\zeta({name})", zeta, symbols.tau_g), (f"c({name})", c, symbols.gamma_l)]
@@ -87,6 +92,8 @@ def theorem2_terms() -> str:
 
 def named(lemma: Lemma, side: Expr) -> Expr:
     """A side with its theorem's rates and floors, and c(ω) and ζ(ω), under their names."""
+    if lemma.derive:
+        return side
     forms = FORMS.get(lemma.name.split("-")[0], ())
     for form, mark in zip(forms, ("paper", "sharp"), strict=False):
         for letter, part in ((r"\Delta^2", form.floor), (r"\lambda", form.rate)):
@@ -184,6 +191,8 @@ BLOCKS: dict[str, Callable[[], str]] = {
     "theorem3": partial(theorem, theorem3.PAPER, ZETA3, ("stat", "net")),
     "theorem3-remarks": lambda: "\n".join(f"- $`{relation(remark)}`$" for remark in theorem3.PAPER.remarks),
     "theorem3-sharp": partial(theorem, theorem3.SHARP, ZETA3),
+    **{form.name: partial(definitions, form) for form in (relaxed.THEOREM2, relaxed.THEOREM3)},
+    "relaxed-floor": lambda: display(rf"\Delta^2 = {latex(relaxed.FLOOR)}"),
     "general-lemmas": partial(lemmas, general.LEMMAS),
     **{f"{name}-lemmas": partial(lemmas, proof.lemmas) for name, proof in PROOFS.items()},
     "quantities": measured,

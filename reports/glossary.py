@@ -111,6 +111,19 @@ _NOISE = (
 
 _BOUNDS = (
     _entry("λ", "the paper's name for a rate; in “penalty λ”, the lasso's weight on the norm, as in glmnet"),
+    _entry("λ₀", "the part of a rate that needs no tolerance", "rate0"),
+    _entry("δ", "a second free weight in Young's inequality"),
+    _entry(
+        "κ", "a free weight that trades the rate for the network's part of the floor", kinds="theorem falsify lemmas"
+    ),
+    _entry("χ", "1 if the pooled noise is bounded by the duality gap, and 0 if by its dual norm", "by_gap"),
+    _entry("Γ", "the duality gap at the target, which is 0 at the centralized solution"),
+    _entry("Ṽ", "the mean square of what is left of the agents' gradients at the target, apart from their mean"),
+    _entry("μ_g", "the constant of restricted strong convexity, for all rows together", "mu_g"),
+    _entry("L_g", "the constant of restricted smoothness, for all rows together"),
+    _entry("L_ℓ", "the constant of restricted smoothness, for one agent's rows", "L_l"),
+    _entry("w₊ w₋", "the largest and the least eigenvalue of the mixing matrix, apart from that of the mean"),
+    _entry("n₀ n₁ n₂", "the noise, in the three ways in which it enters the floor"),
     _entry("Δ²", "the paper's name for a floor"),
     _entry("Δ²_stat", "the statistical part of the floor, which pooling all rows would leave too"),
     _entry("Δ²_net", "the part of the floor that is due to the network"),
@@ -143,6 +156,7 @@ TERMS = (
     _entry("verified", "every premise is proved for this problem, and the run obeys the bound at every iteration"),
     _entry("consistent", "the run obeys an estimate of the bound, but some premise is neither proved nor refuted"),
     _entry("not-applicable", "the bound promises nothing here, which is no evidence against the method"),
+    _entry("skipped", "the bound might apply, but was not tried within its budget"),
     _entry("violated", "every premise is proved and the run breaks the bound, so the theorem or the code is wrong"),
     _entry("certified", "proved by a computation that errs on the safe side"),
     _entry("centralized", "fitted to all rows at once, as if they were in one place"),

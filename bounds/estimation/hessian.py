@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -62,6 +62,13 @@ class Hessian:
             values = scipy.linalg.eigvalsh(self.dense(), sigma.dense())
         rounding = self._eigenvalue_rounding(float(values[-1]), float(values.sum()))
         return max(float(values[0] - rounding), 0.0), float(values[-1] + rounding)
+
+    @property
+    def spectrum(self) -> tuple[float, float]:
+        """Numbers a and b with aI ⪯ H ⪯ bI."""
+        sigma = self.covariance
+        plain = self if isinstance(sigma, Identity) else replace(self, covariance=Identity(sigma.dim), inside=None)
+        return plain.relative_range
 
     def _eigenvalue_rounding(self, most: float, total: float) -> float:
         """The error in Σ⁻¹H's eigenvalues, given their largest and their sum. docs/constants.md derives it."""

@@ -65,6 +65,8 @@ class Instance(Mapping[str, Any]):
     """Θ⁰ of such a run."""
     gradient_error: float = 0.0
     """A bound on the rounding in a row of g, which can be far above g where the responses cancel."""
+    problem: Problem | None = None
+    """The whole problem, where a statement's measure reads it."""
 
     @classmethod
     def of_problem(cls, problem: Problem, constants: Mapping[str, float]) -> "Instance":
@@ -81,7 +83,7 @@ class Instance(Mapping[str, Any]):
         known = {"kept": constants["psi2"], "epsilon": 1.0, **constants}
         g, A = reference_gradients(problem), problem.network.deviation
         parts = (problem.ball, A, problem.theta_star, g, hessian, sigma, sigma, known, problem.theta0[None])
-        return cls(*parts, gradient_error=gradient_rounding(problem))
+        return cls(*parts, gradient_error=gradient_rounding(problem), problem=problem)
 
     def knowing(self, constants: Mapping[str, float]) -> "Instance":
         """The instance with further constants."""
@@ -123,6 +125,10 @@ class Instance(Mapping[str, Any]):
     def next(self) -> Errors:
         """The errors at the second, which formulas mark with a prime."""
         return Errors(*(part[1:] for part in self._parts))
+
+    def combined(self, sign: int) -> Errors:
+        """e + e' or e − e'."""
+        return Errors(*(part[:-1] + sign * part[1:] for part in self._parts))
 
     def norm(self, points: Array) -> Array:
         """R along the last axis."""

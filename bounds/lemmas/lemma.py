@@ -1,6 +1,6 @@
 """An inequality with its premises, its two sides on an instance, and a proof as a weighted sum of inequalities."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Literal, TypeAlias, TypeGuard
@@ -11,6 +11,7 @@ import sympy
 from bounds.formula import Condition, evaluate, names
 from bounds.lemmas import quantities as q
 from bounds.lemmas.instance import JITTER, Instance
+from bounds.measures import Measure, as_measure
 from bounds.prediction import Constants
 from bounds.statement import Statement
 from solvers.methods import Method
@@ -96,6 +97,8 @@ class Lemma:
     """Where its sides have a meaning. Elsewhere it claims nothing."""
     needs: tuple[Need, ...] = (NONNEGATIVE_W,)
     """What it covers, as for a `Theorem`."""
+    derive: Callable[[Instance], Mapping[str, float]] | None = None
+    """Further symbols, such as free parameters, from the constants of a case."""
 
     @classmethod
     def of(cls, theorem: Statement) -> "Lemma":
@@ -103,9 +106,16 @@ class Lemma:
         if taken := names(q.t, q.start_error, q.error_next) & set(map(str, theorem.symbols)):
             raise InputError(f"{theorem.name} needs another name for its symbol {min(taken)!r}, which is taken")
         envelope = theorem.prefactor * theorem.rate**q.t * q.start_error + theorem.floor
-        own = theorem.measure if theorem.symbols else None
-        domain = (Condition("rate-sign", "0 ≤ rate", sympy.S.Zero, theorem.rate),)
-        parts = (theorem.name, theorem.title, q.error_next, envelope, theorem.premises, theorem.method)
+        if theorem.envelope is not None:
+            run = {"t": q.t, "r0": q.start_error}
+            envelope = theorem.envelope.xreplace(
+                {each: run.get(str(each), each) for each in theorem.envelope.free_symbols}
+            )
+        measure = as_measure(theorem.measure)
+        left, right = _measured_sides(measure, envelope) if measure else (q.error_next, envelope)
+        own = theorem.own_constants if theorem.symbols or measure else None
+        domain = (Condition("rate-sign", "0 ≤ rate", sympy.S.Zero, theorem.rate),) if theorem.linear else ()
+        parts = (theorem.name, theorem.title, left, right, theorem.premises, theorem.method)
         return cls(*parts, measure=own, domain=domain, needs=theorem.needs)
 
     def __post_init__(self) -> None:
@@ -154,6 +164,20 @@ class Lemma:
         iteration = instance.elapsed + int(at[-1]) + 1
         undefined = _first_nan(left, right, instance.elapsed) if np.isnan(size).any() else None
         return Comparison(float(left[at]), float(right[at]), float(margin[at]), iteration, undefined)
+
+
+def _measured_sides(measure: Measure, envelope: sympy.Expr) -> tuple[Side, Side]:
+    """The least that the measure can be at each next point, and the envelope from its value at the start."""
+
+    def value(instance: Instance, theta: Array) -> float:
+        assert instance.problem
+        return (found := measure(instance.problem, theta)) - measure.doubt(instance.problem, found)
+
+    def right(instance: Instance) -> Any:
+        start = value(instance, instance.points[0] if instance.start is None else instance.start)
+        return evaluate(envelope, instance.knowing({"start_error": start}))
+
+    return lambda instance: [value(instance, theta) for theta in instance.points[1:]], right
 
 
 proof_step = partial(Lemma, needs=())

@@ -143,6 +143,7 @@ H_rest = _quantity(
 
 g_mixed = _quantity("noise_mixed", r"\langle g, u'\rangle", lambda s: inner(s.gradients, s.next.mixed))
 g_mean = _quantity("noise_mean", r"\langle g, \bar e'\rangle", lambda s: inner(s.gradients, s.next.mean))
+g_leak = _quantity("noise_leak", r"\langle Ag, e'\rangle", lambda s: inner(s.gradients, s.next.leak))
 g_spread = _quantity("noise_spread", r"\langle g, p'\rangle", lambda s: inner(s.gradients, s.next.spread))
 h_norm = _quantity(
     "net_norm",
@@ -176,4 +177,27 @@ update = _quantity(
     "update",
     r"\langle W(u - \alpha(Hu + g)), e'\rangle",
     lambda s: inner(_mix(s, s.now.mixed - s["step"] * (s.hessian(s.now.mixed) + s.gradients)), s.next.each),
+)
+
+
+def _both(name: str, notation: str, measure: Callable[[Instance, Errors], Any]) -> tuple[sympy.Symbol, ...]:
+    """A quantity of s = e + e' and of d = e − e'. `@` in the notation is the place of that letter."""
+    return (
+        _quantity(f"sum_{name}", notation.replace("@", "s"), lambda s: measure(s, s.combined(1))),
+        _quantity(f"difference_{name}", notation.replace("@", "d"), lambda s: measure(s, s.combined(-1))),
+    )
+
+
+sum_mean, difference_mean = _both("mean", r"\lVert \bar @\rVert^2", lambda s, v: _square(v.mean))
+sum_spread, difference_spread = _both("spread", r"\lVert \tilde @\rVert^2", lambda s, v: _square(v.spread))
+sum_norm, difference_norm = _both("norm", r"\mathrm{mean}\,R(@_i)^2", lambda s, v: np.mean(s.norm(v.each) ** 2, axis=1))
+sum_dgd2, difference_dgd2 = _both(
+    "dgd2",
+    r"\langle @, W(I - \alpha H)W@\rangle",
+    lambda s, v: _square(v.mixed) - s["step"] * _form(s.hessian, v.mixed),
+)
+sum_cta, difference_cta = _both(
+    "cta",
+    r"\langle @, (W - \alpha H)@\rangle",
+    lambda s, v: inner(v.each, v.mixed) - s["step"] * _form(s.hessian, v.each),
 )

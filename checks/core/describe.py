@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from bounds.corollaries import OPEN_CONSTANTS, SIZES
 from bounds.estimation.certificate import LEVELS, Certificate
 from bounds.estimation.hessian import Deviation
 from bounds.formula import names, written, written_condition
+from bounds.relaxed import NOTATION, Relaxed
 from bounds.statement import longest_step
 from bounds.symbols import MEANINGS
 from checks.core.certificates.fingerprint import fingerprint
@@ -119,13 +120,20 @@ def describe_statement(theorem: Theorem) -> StatementRecord:
     """Every formula is written from the expression that the verdict evaluates."""
     source = source_of(theorem)
     short = source.abbreviations + source.inner
+    own = theorem.definitions if isinstance(theorem, Relaxed) else {}
+    notation = tuple((name, text) for name, (text, _) in NOTATION.items() if own)
+    notation += () if theorem.envelope is None else (("r0", "r₀²" if theorem.measure == "truth" else "r0"),)
+    write = partial(_written, abbreviations=short, notation=notation)
+    definitions = {each.name: _written(each.value, () if each in source.inner else source.inner) for each in short}
     return StatementRecord(
         premises=[
-            StatedPremise(name=each.name, formula=_written_condition(each, short), meaning=each.meaning)
+            StatedPremise(name=each.name, formula=_written_condition(each, short, notation), meaning=each.meaning)
             for each in (*theorem.premises, *theorem.remarks)
         ],
-        **{part: _written(getattr(theorem, part), short) for part in ("rate", "floor", "prefactor")},
-        definitions={each.name: _written(each.value, () if each in source.inner else source.inner) for each in short},
+        **{part: write(getattr(theorem, part)) if theorem.linear else None for part in ("rate", "floor")},
+        prefactor=write(theorem.prefactor),
+        **({} if theorem.envelope is None else {"envelope": write(theorem.envelope)}),
+        definitions=definitions | {write(symbol): write(own[symbol]) for symbol in reversed([*own])},
         own_symbols={str(symbol): _described(function) for symbol, function in theorem.symbols.items()},
         source=source.citation,
         changes=source.changes,
@@ -141,6 +149,10 @@ def describe_choices(leading: Assessment | None, step: float | None, rounds: int
     if leading is None:
         return Choices(step=None, rounds=None, step_given=step is not None)
     first = leading.forms[0]
+    if step is None and isinstance(last := leading.forms[-1], Relaxed) and leading.predictions[last.name].rate < 1:
+        return Choices(
+            step=last.title, rounds=first.title if rounds == "auto" else None, step_given=False, fastest=True
+        )
     limit = leading.predictions[first.name].terms.get("step_limit", leading.step)
     limiting = first if first.conditions_on("step") and 0 < limit < math.inf else theorem2.PAPER
     return Choices(

@@ -27,4 +27,6 @@ def instance_for(lemma: Lemma, case: Case) -> Instance:
     own = lemma.measure(case.problem) if lemma.measure else {}
     instance = case.instance(both_points=lemma.method is None)
     instance = instance.knowing({name: c.high if c.proved else math.nan for name, c in own.items()})
+    instance = replace(instance, problem=case.problem) if lemma.measure else instance
+    instance = instance.knowing(lemma.derive(instance)) if lemma.derive else instance
     return instance if lemma.method is None else run(instance, lemma.method, case.iterations)

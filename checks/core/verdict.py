@@ -1,6 +1,7 @@
 """The verdict on one bound."""
 
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from bounds.estimation.measured import gradient_rounding
 from bounds.formula import PREMISE_TOLERANCE
 from bounds.prediction import Status
 from reports.records.base import Verdict
-from solvers import BoxedNuclearBall, Method, Problem
+from solvers import BoxedNuclearBall, InputError, Method, Problem
 from solvers.problem import EPSILON, Array
 from solvers.problem.spectral import projection_error
 from solvers.run import iterates
@@ -42,6 +43,40 @@ def escape_from(envelope: Array, rate: float, error: Array, problem: Problem, st
     return first_escape(error, envelope, rate, radius, drift)
 
 
+def held_against(
+    prediction: Prediction, error: Array, problem: Problem, method: Method, step: float
+) -> tuple[Array, Array, int | None]:
+    """What a prediction bounds along the run that has these errors, its envelope, and the first escape from that."""
+    measure, count = prediction.measure, len(error) - 1
+    start = measure(problem, problem.theta0) if measure else float(error[0])
+    envelope = np.asarray(prediction.envelope(start, count), dtype=float)
+    if envelope.shape != error.shape:
+        raise InputError(f"the envelope of {prediction.name} must have one entry for each t = 0, …, iterations")
+    if prediction.curve and prediction.has_envelope and np.isnan(envelope).any():
+        if prediction.status == "refuted":
+            return error if measure is None else np.full_like(error, np.nan), envelope, None
+        at = int(np.isnan(envelope).argmax())
+        raise InputError(f"the envelope of {prediction.name} is NaN at t = {at}: state the premise that it needs")
+    if measure is None:
+        # With no rate, no rounding is ever forgotten.
+        rate = prediction.rate if prediction.rate < 1 or not prediction.has_envelope else 1 - EPSILON
+        with np.errstate(invalid="ignore"):
+            return error, envelope, escape_from(envelope, rate, error, problem, step)
+    # A run keeps no iterate but its last, so it is made again.
+    values, escape = np.empty(count + 1), None
+    drift = _ROUNDING_PER_ITERATION * problem.ball.radius + step * gradient_rounding(problem)
+    drift += projection_error(problem, step)
+    for t, theta in enumerate(chain([problem.theta0], iterates(problem, method, step, count))):
+        values[t] = measure(problem, theta)
+        excess = values[t] - measure.doubt(problem, values[t]) - envelope[t] - 1e-9 * abs(envelope[t])
+        if escape is None and prediction.has_envelope and excess > 0:
+            # What the measure makes of a shift as large as the run's rounding is no evidence.
+            shifts = (t + 1) * drift * np.random.default_rng(0).standard_normal((4, *theta.shape))
+            moved = sum(abs(measure(problem, theta + shift) - values[t]) for shift in shifts)
+            escape = None if excess <= moved < np.inf else t
+    return values, envelope, escape
+
+
 def verdict_on(status: Status, holds: bool) -> Verdict:
     """Only certified premises can verify a statement, and only they can make its failure a violation."""
     if status == "certified":
@@ -53,7 +88,7 @@ def decide(prediction: Prediction, escape: int | None, problem: Problem, method:
     """The verdict on an envelope that the run left at `escape`, or never. One that does not contract claims nothing."""
     if prediction.untried and prediction.status != "refuted":
         return "skipped"
-    status = prediction.status if prediction.rate < 1 else "refuted"
+    status = prediction.status if prediction.has_envelope else "refuted"
     # The projection on a box has no proved error, so an escape after one is not held against the bound.
     if escape and status == "certified" and isinstance(ball := problem.regularizer, BoxedNuclearBall):
         sizes = (np.abs(theta).max() for theta in iterates(problem, method, step, escape))

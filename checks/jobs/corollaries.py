@@ -18,7 +18,7 @@ from checks.inputs.problem_settings import ModelSettings
 from checks.inputs.sizes import model_sizes
 from checks.jobs.check.run import check
 from checks.options import CorollaryOptions
-from reports.records.corollaries import AssumedConstant, AssumedPremise, CorollaryRecord, Measured
+from reports.records.corollaries import AssumedConstant, AssumedPremise, CorollaryRecord, Measured, RelaxedPromise
 from reports.records.theorem import TheoremRecord
 from solvers import needs
 from solvers.methods import as_method
@@ -58,6 +58,7 @@ def _describe(predicted: Forecast, settings: CorollarySettings) -> CorollaryReco
         model=settings.model,
         premises_met=not predicted.unmet,
         **{name: getattr(predicted, name) for name in answers},
+        relaxed=_relaxed(predicted),
         latex={name: latex(formula) for name, formula in (answers | dict(corollary.constants)).items()},
         sizes=sizes,
         open_constants=open_constants,
@@ -76,6 +77,15 @@ def _describe(predicted: Forecast, settings: CorollarySettings) -> CorollaryReco
             for name in corollary.constants
         },
     )
+
+
+def _relaxed(predicted: Forecast) -> RelaxedPromise | None:
+    """Theorem 2 with weak premises, where the corollary is Theorem 2 at some constants."""
+    if not (found := predicted.relaxed()):
+        return None
+    bound, limit = found
+    rate, floor = (bound.rate, bound.floor) if bound.rate < 1 else (None, None)
+    return RelaxedPromise(rate=rate, floor=floor, rho_limit=limit, **bound.evidence())
 
 
 def _beside_run(settings: CorollarySettings, given: dict[str, float], progress: Progress) -> Result:

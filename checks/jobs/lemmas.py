@@ -11,10 +11,11 @@ import numpy as np
 from sympy import Integer
 
 from bounds import assess
-from bounds.catalog import FORMS
+from bounds.catalog import FORMS, THEOREMS
 from bounds.formula import Condition, evaluate
 from bounds.lemmas import PROOFS, Comparison, Instance, Lemma, Proof, general
 from bounds.prediction import STATUSES, Constant, Constants, exact, judge
+from bounds.relaxed import Tuned
 from bounds.statement import MEASURABLE, Statement
 from bounds.symbols import MEANINGS
 from bounds.theorem import Theorem
@@ -71,7 +72,11 @@ def follow_proof(
     needs.require("Following a proof", (*MEASURABLE, needs.FIXED_NETWORK), problem, as_method("dgd2"))
     assessment = assess(problem, theorem, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
     problem, forms = assessment.problem, assessment.forms
-    proof = next((proof for name, proof in PROOFS.items() if forms[0] in FORMS[name]), None)
+    known: Constants = assessment.constants
+    if isinstance(tuned := assessment.predictions[forms[-1].name], Tuned):
+        # Its proof has its own split and τ, so the paper's forms are left out.
+        forms, known = forms[-1:], tuned.values
+    proof = next((proof for name, proof in PROOFS.items() if forms[0] in FORMS.get(name, (THEOREMS[name],))), None)
     lemmas = [_as_lemma(each) for each in (*(proof.lemmas if proof else ()), *forms, *general.LEMMAS, *extra)]
     for lemma in lemmas:
         needs.require(lemma.name, lemma.needs, problem, as_method(lemma.method or forms[0].method))
@@ -81,9 +86,9 @@ def follow_proof(
     if require not in (None, "verified", "any", *uses):
         raise InputError(f"require cannot be {require!r}: use verified, any, or one of {', '.join(uses)}")
     # τ stands at its certificate. Without one, its witness gives ratios that prove nothing.
-    constants = _settled(assessment.constants)
+    constants = _settled(known)
     # A statement's own symbols are for it alone: another may use the same name for something else.
-    shared = {name: constant for name, constant in constants.items() if name in MEANINGS}
+    shared = {name: constant for name, constant in constants.items() if name in MEANINGS or isinstance(tuned, Tuned)}
     own = {lemma.name: lemma.measure(problem) if lemma.measure else {} for lemma in lemmas}
     start = Instance.of_problem(problem, _values(shared))
 
@@ -99,7 +104,7 @@ def follow_proof(
                 part = lemma.compare(block.knowing(_values(own[lemma.name])))
                 found[lemma.name] = _joined(found.get(lemma.name, part), part)
             progress("Following the proof", block.elapsed + len(block.points) - 1, trace.iterations)
-    known = exact(**start.constants) | {name: assessment.constants[name] for name in shared}
+    known = exact(**start.constants) | {name: known[name] for name in shared}
     steps = [_step(lemma, {**known, **own[lemma.name]}, found[lemma.name]) for lemma in lemmas]
 
     reached = observe(trace, float(np.linalg.norm(problem.theta_star))).floor is not None
@@ -128,7 +133,7 @@ def _as_lemma(statement: Lemma | Statement) -> Lemma:
         raise InputError(f"an extra statement must be a Lemma or a Theorem, not {type(statement).__name__}")
     contracts = Condition("rate", "rate < 1", statement.rate, Integer(1), "<")
     lemma = Lemma.of(statement)
-    return replace(lemma, premises=(*lemma.premises, *lemma.domain, contracts))
+    return replace(lemma, premises=(*lemma.premises, *lemma.domain, contracts)) if statement.linear else lemma
 
 
 def _settled(constants: Constants) -> dict[str, Constant]:
@@ -206,7 +211,8 @@ def _budget(proof: Proof, last: Instance, verdicts: Mapping[str, str]) -> Budget
         if verdicts[lemma.name] in ("verified", "consistent"):
             added.append((lemma, slack(lemma)))
     transient = rate * (observed - before) / (1 - rate)
-    floor = float(added[-1][0].sides(last)[1][0])
+    last_floor = added[-1][0] in proof.floors
+    floor = float(added[-1][0].sides(last)[1][0]) if last_floor else observed + transient + sum(x for _, x in added)
     if not floor > observed:
         return None
     levels = observed + transient + np.cumsum([0.0, *(amount for _, amount in added)])
@@ -221,7 +227,7 @@ def _budget(proof: Proof, last: Instance, verdicts: Mapping[str, str]) -> Budget
         observed=observed,
         transient=transient,
         floor=floor,
-        paper_floor=added[-1][0] is proof.floors[-1],
+        paper_floor=added[-1][0] in proof.floors[-1:],
         looseness=floor / observed if measurable else None,
         largest_share=max(added, key=lambda pair: pair[1])[0].name,
         largest_factor=rows[int(factors.argmax())].name if measurable else None,

@@ -37,6 +37,15 @@ class AssumedConstant(Size):
     measured: Measured | None = None
 
 
+class RelaxedPromise(Model):
+    """Theorem 2 with weak premises at the corollary's constants and step, and the largest ρ at which it contracts."""
+
+    rate: Number
+    floor: Number
+    rho_limit: Number
+    parameters: dict[str, float]
+
+
 class CorollaryRecord(ClaimsRecord):
     """What a corollary promises. The last three fields come with a run."""
 
@@ -48,6 +57,7 @@ class CorollaryRecord(ClaimsRecord):
     error_order: Number
     rho_limit: Number
     probability: Number
+    relaxed: RelaxedPromise | None = None
     latex: dict[str, str]
     premises: list[AssumedPremise]
     constants: dict[str, AssumedConstant]
@@ -81,7 +91,7 @@ def view(record: CorollaryRecord) -> Document:
     title = "The error beside the corollary's envelope"
     return Document(
         f"Corollary {record.corollary}, {record.title}: its premises are {standing} at the assumed constants",
-        (*_promise(record), *(_observed(record, run) if run else []), *placeholder_notes(record)),
+        (*_promise(record), *_relaxed(record), *(_observed(record, run) if run else []), *placeholder_notes(record)),
         (
             Table("promise", "The promise (for the squared error)", _answers(record)),
             Table("premises", "Premises", premises),
@@ -107,6 +117,18 @@ def _promise(record: CorollaryRecord) -> list[str]:
     return [
         f"With probability {chance}, the squared error contracts at the rate "
         f"{text(record.rate)} to a floor of {text(record.floor)}. This is assumed from the model, not verified."
+    ]
+
+
+def _relaxed(record: CorollaryRecord) -> list[str]:
+    """It rests on the same claims, and so on the same rows and probability."""
+    found, rows = record.relaxed, all(premise.met for premise in record.premises if premise.name == "rows")
+    if not (found and found.rho_limit and rows and record.probability):
+        return []
+    here = f" Here its rate is {text(found.rate)} and its floor {text(found.floor)}." if found.floor is not None else ""
+    return [
+        f"At the same constants and step, Theorem 2 with weak premises contracts up to ρ = {text(found.rho_limit)}, "
+        f"where the corollary asks for {text(record.rho_limit)}.{here}"
     ]
 
 

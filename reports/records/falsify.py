@@ -51,9 +51,24 @@ class SearchRecord(Model):
     admissible: int
     undefined: int
     seed: int
+    min_agents: int = 1
     max_agents: int
     max_dim: int
     norms: list[str]
+    from_target: Number = None
+    """With `--tightness`, the largest ratio on a run that starts at θ*."""
+
+
+class DroppedRecord(Model):
+    """The search without one premise. No search can show that a premise is not `needed`, so that is true or null."""
+
+    premise: str
+    statement: str
+    found: bool
+    needed: Literal[True] | None
+    ratio: Number
+    admissible: int
+    saved: str | None
 
 
 class FalsifyRecord(Stored):
@@ -81,6 +96,11 @@ class FalsifyRecord(Stored):
     """Those of the constants that the statement measures itself."""
     case: CaseRecord
     search: SearchRecord | None
+    dropped: list[str] = []
+    """The premises that were left out."""
+    without_each: list[DroppedRecord] | None = None
+    tightness: Number = None
+    """The largest ratio that a search for it found."""
     saved: str | None
     replayed: str | None = None
 
@@ -99,13 +119,31 @@ def view(record: FalsifyRecord) -> Document:
     parts = data_frame([(name, _array(case[name])) for name in _SHOWN if name in case], columns=["part", "value"])
     constants = data_frame(record.constants.items(), columns=["constant", "value"])
     title = "The counterexample" if found else "The tightest case" if record.search else "The case"
+    rows = record.without_each or []
+    without = f" without {', '.join(record.dropped)}" if record.dropped else ""
     return Document(
-        f"{record.name} ({record.title}): {outcome}",
+        f"{record.name} ({record.title}){without}: {outcome}",
         tuple(_summary(record)),
-        (Table("case", title, parts, on_terminal=found), Table("constants", "Its constants", constants, found)),
+        (
+            *([_premises_table(rows)] if rows else []),
+            Table("case", title, parts, on_terminal=found),
+            Table("constants", "Its constants", constants, found),
+        ),
         notes=(f"Met on this case: {'; '.join(['Assumptions 3 and 4', *record.premises])}.",),
-        foreign=() if record.built_in else (record.title, *record.premises, *record.own_symbols),
+        foreign=()
+        if record.built_in
+        else (record.title, *record.premises, *record.own_symbols, *(r.statement for r in rows)),
     )
+
+
+def _premises_table(rows: list[DroppedRecord]) -> Table:
+    def finding(row: DroppedRecord) -> str:
+        return "needed" if row.needed else "false even with it" if row.found else "no counterexample"
+
+    lines = [(row.premise, row.statement, finding(row), row.ratio, row.saved) for row in rows]
+    frame = data_frame(lines, columns=["premise", "condition", "finding", "ratio", "saved"]).astype({"ratio": float})
+    caption = "A premise is needed if a case that fails only it breaks the statement. To replay one, add its --drop."
+    return Table("premises", "The search without each premise", frame, on_terminal=True, caption=caption)
 
 
 def _summary(record: FalsifyRecord) -> list[str]:
@@ -114,10 +152,14 @@ def _summary(record: FalsifyRecord) -> list[str]:
     ratio = "" if record.ratio is None else f", a ratio of {record.ratio:.6g}"
     sides = f"left side is {text(record.left)} and the right side {text(record.right)}{when}{ratio}"
     lines = [f"At the tightest, the {sides}." if search and not record.found else f"The {sides}."]
+    if record.tightness is not None:
+        alone = search and search.from_target
+        also = f" From a start at θ*, where only a floor can matter, the largest was {alone:.3g}." if alone else ""
+        lines.append(f"Tightness: the largest ratio found is {record.tightness:.3g}.{also}")
     if search:
         lines.append(
-            f"Tried {search.trials} cases with up to {search.max_agents} agents and {search.max_dim} "
-            f"features; {search.admissible} met the premises."
+            f"Tried {search.trials} cases with {search.min_agents} to {search.max_agents} agents and up to "
+            f"{search.max_dim} features; {search.admissible} met the premises."
         )
         if search.undefined:
             lines.append(f"On {search.undefined} of them a side was NaN, so they tested nothing.")
@@ -142,10 +184,11 @@ def _summary(record: FalsifyRecord) -> list[str]:
 def _saved(record: FalsifyRecord, file: str) -> list[str]:
     path, case = shlex.quote(file), record.case
     plugins = "".join(f" --plugin {shlex.quote(plugin)}" for plugin in record.needs_plugins)
-    python = f"checks.find_counterexample(statement, replay={file!r})"
-    lines = [
-        f"Saved. To replay it: {f'dgd2 falsify --replay {path}{plugins}' if record.built_in or plugins else python}"
-    ]
+    python = (
+        f"checks.find_counterexample(statement, replay={file!r}{f', drop={record.dropped}' * bool(record.dropped)})"
+    )
+    command = f"dgd2 falsify --replay {path}{plugins}" + "".join(f" --drop {shlex.quote(n)}" for n in record.dropped)
+    lines = [f"Saved. To replay it: {command if record.built_in or plugins else python}"]
     # `--instance` takes the problem from the file, but not the norm or the run, and it has no rescaled norm or copies.
     if record.follow and case.norm_scale == case.copies == 1:
         run = f"--regularizer {case.regularizer} --step {case.step!r} --iterations {case.iterations}{plugins}"

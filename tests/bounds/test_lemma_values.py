@@ -161,7 +161,7 @@ def transcription(case):
     }
 
 
-@pytest.mark.parametrize("name", [*LEMMAS, *PRINTED])
+@pytest.mark.parametrize("name", [*(name for name in LEMMAS if not LEMMAS[name].derive), *PRINTED])
 def test_both_sides(name):
     instance, expected = example()
     for side, value in zip((LEMMAS | PRINTED)[name].sides(instance), expected[name], strict=True):

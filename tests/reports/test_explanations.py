@@ -15,7 +15,7 @@ import sympy
 import checks
 import reports
 from bounds import Condition, Theorem, symbols, theorem2
-from bounds.catalog import THEOREMS
+from bounds.catalog import FORMS
 from bounds.formula import NOTATION, written
 from checks.core.describe import describe_statement
 from reports.document import Formulas
@@ -50,7 +50,7 @@ def prose(section):
     return "\n".join(text for line in lines for text in line)
 
 
-@pytest.mark.parametrize("theorem", THEOREMS.values(), ids=list(THEOREMS))
+@pytest.mark.parametrize("theorem", sum(FORMS.values(), ()), ids=lambda form: form.name)
 def test_the_printed_theorem_is_the_one_that_is_evaluated(theorem):
     drawn = dict(zip(NOTATION, np.random.default_rng(0).uniform(0.1, 0.9, len(NOTATION)).tolist(), strict=True))
     values, stated = {NOTATION[name]: value for name, value in drawn.items()}, describe_statement(theorem)

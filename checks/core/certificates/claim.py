@@ -9,7 +9,7 @@ import numpy as np
 
 from bounds import Prediction
 from checks.core.certificates.arithmetic import FLOATS, Arithmetic
-from checks.core.verdict import decide, escape_from
+from checks.core.verdict import decide, escape_from, held_against
 from reports.records.problem import ConstantRecord
 from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, RunRecord
@@ -106,7 +106,10 @@ def differences(
 def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9, **fields: Any) -> list[Claim]:
     """That the row states the premises, figures and verdict which its checked evidence gives. `fields` override."""
     stored, error = row.stored, np.array(row.run.error)
-    escape = escape_from(envelope, found.rate, error, row.problem, row.run.step)
+    if found.curve or found.measure:
+        _, envelope, escape = held_against(found, error, row.problem, row.method, row.run.step)
+    else:
+        escape = escape_from(envelope, found.rate, error, row.problem, row.run.step)
     fresh = {"rate": found.rate, "floor": found.proved_floor, "envelope": envelope, "first_escape": escape}
     fresh |= {"verdict": decide(found, escape, row.problem, row.method, row.run.step), **found.terms, **fields}
     stated = stored.model_dump(include=set(fresh), exclude_unset=True)

@@ -40,7 +40,7 @@ def verify_constants(
     claims = [Claim("each mixing step is doubly stochastic", 0.0, defect, defect <= rounding)]
     fresh: Constants = _on_data(problem, constants, gradients) | exact(step=step, **mixing)
     if not unproved(leading, problem.network):
-        fresh = as_used(leading, {**fresh, **leading.measure(problem)})
+        fresh = as_used(leading, {**fresh, **leading.own_constants(problem)})
     for name, again in fresh.items():
         found = constants[name]
         values = [found.value, found.low, found.high], [again.value, again.low, again.high]

@@ -10,12 +10,14 @@ from bounds.catalog import forms_of
 from bounds.cone import Cone
 from bounds.limit import Limit
 from bounds.prediction import exact, lasting, objection
+from bounds.relaxed import Relaxed
 from bounds.statement import horizon, unproved, with_thresholds
 from checks.core.certificates.arithmetic import Arithmetic
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows, same, summarized
 from checks.core.certificates.cone import verify_cone
 from checks.core.certificates.constants import geometry, read_constants, verify_constants
 from checks.core.certificates.limit import verify_limit
+from checks.core.certificates.relaxed import verify_relaxed
 from checks.core.check_step import leading_forms
 from checks.inputs.plugins import Catalog
 from reports.records.theorem import RunRecord, TheoremRecord
@@ -26,7 +28,7 @@ from solvers.problem.arrays import squared_rows
 def _verifiers(record: TheoremRecord) -> dict[type, Callable[[Any, Row], Iterator[Claim]]]:
     """The first class that fits decides. A new bound with a certificate enters its verifier here."""
     limit = partial(verify_limit, record.limit)
-    return {Theorem: _verify_theorem, Cone: verify_cone, Limit: limit, object: _ask_again}
+    return {Relaxed: verify_relaxed, Theorem: _verify_theorem, Cone: verify_cone, Limit: limit, object: _ask_again}
 
 
 def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog, arithmetic: Arithmetic) -> Iterator[Claim]:
@@ -79,7 +81,7 @@ def _verify_theorem(theorem: Theorem, row: Row) -> Iterator[Claim]:
     """From the stored constants, which are checked apart, and its own symbols, which are measured again."""
     network, iterations, own = row.problem.network, len(row.run.error) - 1, {}
     if not (found := unproved(theorem, network)):
-        own = theorem.measure(row.problem)
+        own = theorem.own_constants(row.problem)
         # The premises on the radius are far finer than the comparison of the constants.
         constants = read_constants(row.constants) | geometry(row.problem) | exact(step=row.run.step) | own
         found = replace(with_thresholds(theorem, constants), horizon=horizon(theorem, network, iterations))

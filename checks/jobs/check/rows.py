@@ -9,9 +9,9 @@ from bounds import Assessment, Bound, Prediction
 from bounds.prediction import lasting
 from checks.core.observation import Observation, observe
 from checks.core.progress import Progress
-from checks.core.verdict import decide, escape_from
+from checks.core.verdict import decide, held_against
 from reports.records.schema import plain
-from reports.records.theorem import BoundRecord, Looseness, RunRecord
+from reports.records.theorem import BoundRecord, Looseness, MeasureRecord, RunRecord
 from solvers import InputError, Method, Problem, Trace, solve
 
 _NO_FLOOR = 1e-9
@@ -56,23 +56,22 @@ class Run:
 
     def judge(self, prediction: Prediction, left_at: int | None = None) -> BoundRecord:
         """The verdict on a prediction, and how loose it is. `left_at` is an escape that the error need not show."""
-        rate, floor, seen, error = prediction.rate, prediction.proved_floor, self.seen, self.trace.error
+        rate, floor, seen, measure = prediction.rate, prediction.proved_floor, self.seen, prediction.measure
         if taken := BoundRecord.model_fields.keys() & prediction.terms.keys():
             raise InputError(f"{prediction.name} needs another name for its term {min(taken)!r}, which is taken")
-        envelope = np.asarray(prediction.envelope(float(error[0]), self.trace.iterations), dtype=float)
-        if envelope.shape != error.shape:
-            raise InputError(f"the envelope of {prediction.name} must have one entry for each t = 0, …, iterations")
-        contracts, radius, bounded = rate < 1, self.problem.ball.radius, self.problem.penalty is None
-        escape = escape_from(envelope, rate, error, self.problem, self.trace.step)
+        error, envelope, escape = held_against(prediction, self.trace.error, self.problem, self.method, self.trace.step)
+        # The observed rate and floor, and the diameter, are those of the distance from θ*.
+        contracts, radius = rate < 1 and not measure, self.problem.ball.radius
+        bounded = self.problem.penalty is None and not measure
         escape = min((each for each in (escape, left_at) if each is not None), default=None)
         # Without noise the observed floor is only where the run stopped, and a ratio to it would mislead.
         negligible = max(floor, seen.floor or 0.0) < (_NO_FLOOR * radius) ** 2
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            later = (envelope / error)[1:]
+            later = (envelope / np.maximum(error, 0))[1:]
             looseness = Looseness(
                 floor=None if seen.floor is None or negligible or not contracts else np.float64(floor) / seen.floor,
                 rate=np.log(seen.rate) / np.log(rate) if contracts and seen.rate else None,
-                closest=np.fmin.reduce(later) if contracts and later.size else None,
+                closest=np.fmin.reduce(later) if prediction.has_envelope and later.size else None,
             )
         return BoundRecord(
             title=prediction.title,
@@ -87,6 +86,7 @@ class Run:
             remarks=prediction.remarks,
             envelope=envelope,
             advice=prediction.advice,
+            **({"measure": MeasureRecord(name=measure.name, words=measure.words, values=error)} if measure else {}),
             **plain({**prediction.terms, **prediction.evidence()}),
         )
 

@@ -10,6 +10,7 @@ from bounds import Assessment, Bound, Prediction, Theorem, assess
 from bounds.catalog import companions
 from bounds.cone import CONE_DIM
 from bounds.prediction import objection
+from bounds.relaxed import Relaxed
 from bounds.theorem import advised, uncovered
 from checks.core.check_step import leading_forms, plain_step
 from checks.core.describe import describe_choices, describe_constants, describe_problem, stated
@@ -79,7 +80,7 @@ def check(
 ) -> Result:
     """Does a bound apply to the problem, and does the run stay under its envelope?
 
-    The cone bound, the limit bound and `bounds` are judged on the same run.
+    Its form with weak premises, the cone bound, the limit bound and `bounds` are judged on the same run.
 
     Parameters
     ----------
@@ -127,8 +128,9 @@ def check(
         progress("Measuring the constants", 0, None)
         return assess(problem, form, step=step, rounds=rounds, certificate_dim=certificate_dim, tighten=tighten)
 
+    first = headline if isinstance(headline, Theorem) else forms[0]
     problem = problem.with_rounds(rounds) if isinstance(rounds, int) else problem
-    leading = None if uncovered(problem) else measure(problem, forms[0], step, rounds)
+    leading = None if uncovered(problem) else measure(problem, first, step, rounds)
     problem, common = (leading.problem, leading.step) if leading else (problem, step or plain_step(problem, method))
     run = Run.of(problem, method, common, iterations, progress)
     leading = leading and run.within(leading)
@@ -147,6 +149,13 @@ def check(
                 its = Run.of(run.problem, subject, found.step, iterations, progress)
                 own["run"] = its.record()
             own["constants"] = describe_constants(found := its.within(found))
+        elif found and isinstance(bound, Relaxed) and bound not in found.forms:
+            plain_forms, found = found, bound.beside(found)
+            # One that was asked for may only need a shorter step than the paper's theorem chose.
+            wanting = bound in others and step is None and not found.predictions[bound.name].applies
+            if wanting and (shorter := bound.beside(plain_forms, own_step=True)).step != common:
+                its, found = Run.of(run.problem, method, shorter.step, iterations, progress), shorter
+                own = {"run": its.record(), "constants": describe_constants(found)}
         prediction = advised(found, tighten)[bound.name] if found else _predicted(bound, its)
         reached = follow_limit(prediction, its)
         return its.judge(prediction, reached.left_at if reached else None).model_copy(update=own), reached
@@ -165,6 +174,7 @@ def check(
     record = TheoremRecord(
         theorem=headline.name,
         verdict=rows[headline.name].verdict,
+        asked=[*dict.fromkeys(each.name for each in others)],
         notes=notes,
         problem=describe_problem(run.problem),
         constants=describe_constants(leading) if leading else {},

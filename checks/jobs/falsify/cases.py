@@ -59,6 +59,7 @@ class Space:
     norms: Sequence[str] = tuple(NORMS)
     negative: bool = False
     """Whether a mixing step may have negative entries, as Chebyshev gossip gives it."""
+    least_agents: int = 1
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -85,7 +86,7 @@ class Space:
     def trim(self, genes: Genes) -> tuple[dict[str, Any], Norm]:
         """The part of each gene that the case's sizes use, and its norm."""
         norm = NORMS[self.norms[_count(genes["norm"], len(self.norms)) - 1]]
-        m = _count(genes["agents"], self.agents)
+        m = self.least_agents - 1 + _count(genes["agents"], self.agents - self.least_agents + 1)
         d = _count(genes["dim"], self.dim) if norm.kind.entrywise else math.prod(self._sides(genes))
         shapes = Space(m, d, self.norms).shapes
         arrays = {name: genes[name][tuple(map(slice, shape))] for name, shape in shapes.items() if shape}

@@ -1,5 +1,7 @@
 """What `falsify` does: name a statement, search or replay, and describe what came of it."""
 
+import math
+import re
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Unpack
@@ -17,7 +19,7 @@ from checks.jobs.falsify import saved
 from checks.jobs.falsify.cases import NORMS, PLAIN_NORMS, Space
 from checks.jobs.falsify.search import Claim, Search, Statement
 from checks.options import SearchOptions
-from reports.records.falsify import CaseRecord, FalsifyRecord, SearchRecord
+from reports.records.falsify import CaseRecord, DroppedRecord, FalsifyRecord, SearchRecord
 from solvers import InputError, Method
 from solvers.methods import as_method
 
@@ -60,7 +62,10 @@ def _falsify(
     progress: Progress,
 ) -> Result:
     case, name = saved.load(settings.replay) if settings.replay else (None, _EXAMPLE)
-    statement = Statement.of(name if given is None else given, catalog, settings.repaired, method)
+    whole = Statement.of(name if given is None else given, catalog, settings.repaired, method)
+    in_turn = settings.drop == ["each"]
+    statement = whole.without([] if in_turn else settings.drop)
+    rows = [_without(whole, name, settings, progress) for name in _droppable(whole)] if in_turn else None
     case, search = (case, None) if case else _search(statement, settings, progress)
     source, outcomes = statement.source, list(statement.on(case))
     compared = [(each.lemma.compare(each.instance), each) for each in outcomes if isinstance(each, Claim)]
@@ -79,7 +84,12 @@ def _falsify(
     parts |= {"hessians": case.hessians, "gradients": instance.gradients}
     built_in = any(source is table.get(source.name) for table in (LEMMAS, PRINTED, BOUNDS))
     plugged_in = not built_in and source is catalog.bounds.get(source.name)
-    proofs = (theorem for theorem in PROOFS if lemma.method and THEOREMS[theorem].is_about(as_method(lemma.method)))
+    own = [name for name in PROOFS if lemma.name.startswith(name) and built_in]
+    proofs = (
+        theorem
+        for theorem in (*own[::-1], *PROOFS)
+        if lemma.method and THEOREMS[theorem].is_about(as_method(lemma.method))
+    )
     record = FalsifyRecord(
         name=lemma.name,
         title=lemma.title,
@@ -99,10 +109,44 @@ def _falsify(
         own_symbols=list(lemma.measure(case.problem)) if lemma.measure else [],
         case=CaseRecord(agents=len(case.W), dim=len(case.theta_star), radius=instance["radius"], **parts),
         search=search,
+        dropped=[] if in_turn else settings.drop,
+        without_each=rows,
+        tightness=found.ratio if settings.tightness else None,
         saved=str(written) if written else None,
         **({"replayed": str(settings.replay)} if settings.replay else {}),
     )
     return Result.holding(record, record.found)
+
+
+def _droppable(statement: Statement) -> list[str]:
+    if not statement.premises:
+        raise InputError(f"{statement.source.name} has no premise that --drop could leave out")
+    return list(dict.fromkeys(premise.name for premise in statement.premises))
+
+
+def _without(whole: Statement, name: str, settings: SearchSettings, progress: Progress) -> DroppedRecord:
+    """A premise is needed if a case that fails only that one breaks the statement."""
+    save = settings.save and settings.save.with_stem(
+        f"{settings.save.stem}-without-{re.sub(r'[^A-Za-z0-9]', '_', name)}"
+    )
+    statement = whole.without([name])
+    case, search = _search(statement, settings.model_copy(update={"save": save, "tightness": False}), progress)
+    (claim,) = statement.on(case)
+    assert isinstance(claim, Claim)
+    found = claim.lemma.compare(claim.instance)
+    if (broken := found.margin > 0) and save:
+        saved.save(case, claim.lemma.name, save)
+    premises = [premise for premise in whole.premises if premise.name == name]
+    fails = not all(np.all(premise.holds(claim.instance)) for premise in premises)
+    return DroppedRecord(
+        premise=name,
+        statement="; ".join(premise.statement for premise in premises),
+        found=broken,
+        needed=True if broken and fails else None,
+        ratio=found.ratio,
+        admissible=search.admissible,
+        saved=str(save) if broken and save else None,
+    )
 
 
 def _search(statement: Statement, settings: SearchSettings, progress: Progress) -> tuple[Case, SearchRecord]:
@@ -112,8 +156,11 @@ def _search(statement: Statement, settings: SearchSettings, progress: Progress) 
     # What is measured on a problem cannot know of a scaled norm or a repeated feature.
     every = tuple(NORMS) if statement.lemma and not (statement.lemma.measure or statement.filters) else PLAIN_NORMS
     norms = every if settings.norm == "any" else (settings.norm,)
-    space = Space(settings.max_agents, settings.max_dim, norms, statement.negative)
-    search, name = Search(statement, space, np.random.default_rng(settings.seed)), statement.source.name
+    space = Space(
+        max(settings.max_agents, settings.min_agents), settings.max_dim, norms, statement.negative, settings.min_agents
+    )
+    search = Search(statement, space, np.random.default_rng(settings.seed), math.inf if settings.tightness else 0.0)
+    name = statement.source.name
     best = search.explore(settings.trials, progress)
     if best is None:
         raise InputError(f"none of {settings.trials} cases met the premises of {name}, so nothing was tested")
@@ -124,11 +171,13 @@ def _search(statement: Statement, settings: SearchSettings, progress: Progress) 
         admissible=search.admissible,
         undefined=search.undefined,
         seed=settings.seed,
+        min_agents=space.least_agents,
         max_agents=space.agents,
         max_dim=space.dim,
         norms=list(space.norms),
+        from_target=search.from_target if settings.tightness else None,
     )
-    if best.margin > 0:
+    if best.margin > 0 and not settings.tightness:
         progress("Shrinking", 0, None)
         best = search.shrink(best)
     return best.case, counts

@@ -1,7 +1,7 @@
 """A search for a case on which a statement fails: random starts, poles, climbs, then shrinking. It knows no answers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
@@ -13,6 +13,7 @@ import sympy
 from bounds import Bound, Condition, Prediction, Theorem
 from bounds.formula import evaluate
 from bounds.lemmas import LEMMAS, PRINTED, REPAIRS, Case, Instance, Lemma, quantities
+from bounds.lemmas.relaxed import as_lemma
 from bounds.prediction import objection
 from bounds.statement import MEASURABLE
 from checks.core.progress import Progress, silent
@@ -67,9 +68,19 @@ class Statement:
             return cls(source, None, (catalog.method(method),) if method else tuple(catalog.methods.values()))
         if method:
             raise InputError(f"--method does not go with {source.name}, which says for itself what is run")
-        lemma = source if isinstance(source, Lemma) else Lemma.of(source)
+        lemma = source if isinstance(source, Lemma) else as_lemma(source)
         own = catalog.method(lemma.method) if lemma.method else None
         return cls(source, replace(lemma, method=own), (own,) if own else ())
+
+    def without(self, dropped: Sequence[str]) -> "Statement":
+        """The statement with the named premises left out."""
+        if dropped and not self.lemma:
+            raise InputError(f"{self.source.name} is no Theorem or Lemma, so its premises cannot be dropped")
+        known = [premise.name for premise in self.premises]
+        if unknown := [name for name in dropped if name not in known]:
+            raise InputError(f"{self.source.name} has no premise {unknown[0]!r}: use {', '.join([*known, 'each'])}")
+        kept = tuple(premise for premise in self.premises if premise.name not in dropped)
+        return replace(self, lemma=replace(self.lemma, premises=kept)) if self.lemma else self
 
     @property
     def premises(self) -> tuple[Condition, ...]:
@@ -160,6 +171,10 @@ class Search:
     statement: Statement
     space: Space
     rng: np.random.Generator
+    goal: float = 0.0
+    """The margin at which it stops."""
+    from_target: float = math.nan
+    """The largest ratio on a run that starts at θ*, which tests a floor alone."""
     tried: int = 0
     admissible: int = 0
     undefined: int = 0
@@ -177,26 +192,29 @@ class Search:
         self.undefined += not any(each.defined for each in rough)
         if max(each.margin for each in rough) <= to_beat:
             return None
-        margin = max(claim.lemma.compare(claim.instance).margin for claim in claims)
-        return Trial(genes, case, margin, self.statement.signs(claims[0].instance)) if margin > to_beat else None
+        found = max((claim.lemma.compare(claim.instance) for claim in claims), key=lambda each: each.margin)
+        if self.statement.methods and (case.theta0 == case.theta_star).all():
+            self.from_target = float(np.fmax(self.from_target, found.ratio))
+        trial = Trial(genes, case, found.margin, self.statement.signs(claims[0].instance))
+        return trial if trial.margin > to_beat else None
 
     def explore(self, trials: int, progress: Progress = silent) -> Trial | None:
-        """The first violation or, after `trials` cases, the tightest. None if no case met the premises."""
+        """The first trial above the `goal` or, after `trials` cases, the tightest. None if no case met the premises."""
         best: Trial | None = None
         pins = cycle(({}, _AT_TARGET, _ONE_CLEAN_STEP) if self.statement.methods else ({},))
-        while self.tried < trials and not (best and best.margin > 0):
+        while self.tried < trials and not (best and best.margin > self.goal):
             progress("Searching", self.tried, trials)
             starts, pinned = [], next(pins)
             for _ in range(min(_STARTS, trials - self.tried)):
                 if found := self.attempt(self.space.draw(self.rng) | pinned):
                     starts.append(found)
-                    if found.margin > 0:
+                    if found.margin > self.goal:
                         return found
             if starts:
-                if found := self.bisect(starts, trials):
+                if not self.goal and (found := self.bisect(starts, trials)):
                     return found
-                found = self.climb(self._choose(starts), trials, 0, pinned)
-                best = found if best is None or found.margin > best.margin else best
+                found = self.climb(self._choose(starts), trials, self.goal, pinned)
+                best = max([best or found, found, *starts], key=lambda trial: trial.margin)
         return best
 
     def bisect(self, starts: list[Trial], trials: int) -> Trial | None:
@@ -242,7 +260,8 @@ class Search:
         """A plainer case that still fails clearly: fewer agents and features, more zeros, rounder genes."""
         trial = self.climb(trial, self.tried + 200, _CONVINCING, {})
         least = min(trial.margin, _CONVINCING) / 2
-        trial = self._smaller(self._smaller(trial, "dim", self.space.dim, least), "agents", self.space.agents, least)
+        trial = self._smaller(trial, "dim", self.space.dim, least)
+        trial = self._smaller(trial, "agents", self.space.agents - self.space.least_agents + 1, least)
         for _ in range(3):
             before = trial
             for name in self.space.shapes:

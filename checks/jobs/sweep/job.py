@@ -23,6 +23,7 @@ from reports.records.problem import ProblemRecord, network_phrase
 from reports.records.schema import plain
 from reports.records.sweep import Row
 from reports.records.theorem import TheoremRecord
+from reports.records.theorem.answer import floor_ratio
 from solvers import InputError
 from solvers.problem.graphs import GRAPH_NAMES
 
@@ -114,7 +115,7 @@ def _row(record: TheoremRecord) -> Row:
     }
     for name, bound in record.bounds.items():
         row |= {f"{name}.{key}": getattr(bound, key) for key in ("verdict", "rate", "floor", "floor_exceeds_diameter")}
-        row[f"{name}.looseness"] = bound.looseness.floor
+        row[f"{name}.looseness"] = floor_ratio(bound, record)
         row[f"{name}.refuted"] = "; ".join(each.name for each in bound.premises if each.status == "refuted") or None
     return row | {DETAILS: _details(record)}
 
@@ -154,7 +155,7 @@ def _details(record: TheoremRecord) -> dict[str, Any]:
         "envelopes": {
             name: [bound.envelope[t] for t in kept]
             for name, bound in record.bounds.items()
-            if bound.verdict in APPLIES and not bound.run
+            if bound.verdict in APPLIES and not (bound.run or bound.measure)
         },
     }
 

@@ -50,10 +50,11 @@ def _rebuild(received: Received) -> Result:
     # `check` makes the bounds that it always judges from its own arguments.
     names = [name for name in record.bounds if name not in ("cone", "limit")]
     headline = record.theorem if record.theorem not in names else catalog.bound(record.theorem)
+    asked = record.asked if "asked" in record.model_fields_set else names
     return check(
         received.problem,
         headline,
-        bounds=[*map(catalog.bound, names)],
+        bounds=[catalog.bound(name) if name in names else name for name in asked],
         method=catalog.method(record.run.method),
         rounds=rounds,
         progress=received.progress,

@@ -63,9 +63,11 @@ class StatementRecord(Model):
     """Under the premises, r_t² ≤ prefactor · rateᵗ r₀² + floor. Formulas are plain text, never markup."""
 
     premises: list[StatedPremise]
-    rate: str
-    floor: str
+    rate: str | None
+    floor: str | None
     prefactor: str
+    envelope: str | None = None
+    """What takes the place of that right side, if anything does."""
     definitions: dict[str, str]
     """The formula that each abbreviation stands for."""
     own_symbols: dict[str, str]
@@ -148,6 +150,14 @@ class ConePath(Model):
     central: ConeCertificate | None = None
 
 
+class MeasureRecord(Model):
+    """What a bound is about, if not the distance from θ*, with its value at each iteration."""
+
+    name: str
+    words: str
+    values: list[Number]
+
+
 class BoundRecord(Model):
     """One bound against the run. Its named parts and thresholds stand beside these keys."""
 
@@ -171,10 +181,13 @@ class BoundRecord(Model):
     constants: dict[str, ConstantRecord] | None = None
     """Those of a theorem that was assessed apart from the result's own."""
     run: RunRecord | None = None
-    """The run of a theorem that is for another method than the result's own."""
+    """The run of a theorem that is for another method or another step than the result's own."""
 
     statement: StatementRecord | None = None
     """What a `Theorem` says."""
+    measure: MeasureRecord | None = None
+    parameters: dict[str, float] | None = None
+    """Those that a theorem with weak premises leaves free, as they were chosen."""
 
     skipped: str | None = None
     certificate: ConeCertificate | None = None
@@ -207,6 +220,8 @@ class TheoremRecord(Stored):
     kind: Literal["theorem"] = "theorem"
     theorem: str
     verdict: Verdict
+    asked: list[str] = []
+    """The further bounds that were asked for by name."""
     notes: list[str]
     problem: ProblemRecord
     constants: dict[str, ConstantRecord]

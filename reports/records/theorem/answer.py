@@ -51,7 +51,7 @@ def headline(record: TheoremRecord) -> str:
 def asked(record: TheoremRecord) -> list[BoundRecord]:
     """The bounds that the user named, or brought in place of a theorem of the paper."""
     own = record.bounds[record.theorem]
-    names = [record.theorem] * bool(own.statement and not own.statement.source) + getattr(record, "asked", [])
+    names = [record.theorem] * bool(own.statement and not own.statement.source) + record.asked
     return [record.bounds[name] for name in dict.fromkeys(names) if name in record.bounds]
 
 
@@ -116,7 +116,7 @@ def _leading(record: TheoremRecord) -> list[BoundRecord]:
     rows = list(record.bounds.values())
     # Only a bound on the same run competes, and a user's theorem has been tested but not proved.
     proved = [row for row in rows if row.verdict == "verified" and not (row.run or row.floor_exceeds_diameter)]
-    proved = [row for row in proved if not row.statement or row.statement.source]
+    proved = [row for row in proved if not row.measure and (not row.statement or row.statement.source)]
     best = sorted(proved, key=lambda row: (not row.closing, row.floor is None, row.floor))[:1]
     listed = [*(row for row in rows if row.verdict == "violated"), *asked(record), *best, record.bounds[record.theorem]]
     return list({id(row): row for row in listed}.values())
@@ -124,6 +124,8 @@ def _leading(record: TheoremRecord) -> list[BoundRecord]:
 
 def _finding(bound: BoundRecord, record: TheoremRecord) -> str:
     title = bound.title
+    if bound.run and bound.run.method == record.run.method:
+        title += f", at a step of {bound.run.step:.3g},"
     if bound.verdict == "violated":
         where = "" if bound.first_escape is None else f" at iteration {bound.first_escape}"
         return (
@@ -151,11 +153,18 @@ def _promise(bound: BoundRecord, record: TheoremRecord) -> str:
     whose = "The estimate is of" if bound.verdict == "consistent" else "That bounds"
     drawn = ", for the links that this run drew" if record.problem.link_loss else ""
     ending = f"levels off at {'or below ' * bool(record.problem.period)}{text(bound.floor)}"
-    if bound.floor is None:
+    if bound.statement and not bound.statement.rate:
+        ending = f"stands at {text(bound.envelope[-1])} after {counted(len(bound.envelope) - 1, 'iteration')}"
+    elif bound.floor is None:
         ending = f"covers the run's {counted(len(bound.envelope) - 1, 'iteration')} and no later one"
     elif ratio := floor_ratio(bound, record):
         ending += f", which is {ratio:.3g} times the observed floor"
-    return f"{whose} the agents' mean squared distance from {target(record.problem)}{drawn}, and {ending}."
+    if bound.measure:
+        ending += f". The run ends at {text(bound.measure.values[-1])}"
+    subject = (
+        bound.measure.words if bound.measure else f"the agents' mean squared distance from {target(record.problem)}"
+    )
+    return f"{whose} {subject}{drawn}, and {ending}."
 
 
 def _advice(row: BoundRecord) -> list[str]:
@@ -176,7 +185,7 @@ def _outcome(bound: BoundRecord, record: TheoremRecord) -> str:
 def _looseness(bound: BoundRecord, record: TheoremRecord) -> list[str]:
     loose, slack = bound.looseness, []
     start = (bound.run or record.run).error[0]
-    if record.problem.reference == "theta_hat" and start and bound.floor is not None:
+    if record.problem.reference == "theta_hat" and start and bound.floor is not None and not bound.measure:
         slack.append(f"its floor is {bound.floor / start:.3g} times the starting error")
     elif ratio := floor_ratio(bound, record):
         slack.append(f"its floor is {ratio:.3g} times the observed one")
@@ -185,5 +194,7 @@ def _looseness(bound: BoundRecord, record: TheoremRecord) -> list[str]:
         faster = f"the run contracts {loose.rate:.3g} times as fast"
         slack.append(faster if loose.rate > 1 else "its rate is as fast as the one fitted to the run")
     if loose.closest is not None:
-        slack.append(f"at its closest the envelope is {loose.closest:.3g} times the error")
+        slack.append(
+            f"at its closest the envelope is {loose.closest:.3g} times the {'measure' if bound.measure else 'error'}"
+        )
     return [f"How loose the bound is: {'; '.join(slack)}."] if slack else []

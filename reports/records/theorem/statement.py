@@ -1,5 +1,6 @@
 """Each bound of a check as it was checked: its source, premises, rate and floor, and what was changed in it."""
 
+import re
 from collections.abc import Iterator
 
 from reports.document import Formulas, Section
@@ -11,7 +12,7 @@ _OWN = "This project's own result. It is not in the paper, and is not peer revie
 _NOT_STORED = (
     "This result holds no formulas for the rate and the floor, as it was made by an earlier release or by a bound "
     "that is given as code. The built-in theorems are from the appendix of Maros and Scutari, “DGD²”, NeurIPS 2022, "
-    "with repairs; the manual's theory.md states them, and dgd2 errata lists the repairs."
+    "with repairs; the manual's theory/theorems.md states them, and dgd2 errata lists the repairs."
 )
 
 
@@ -20,7 +21,7 @@ def statement_sections(record: TheoremRecord) -> tuple[Section, ...]:
     own = record.bounds[record.theorem]
     others = (row for row in record.bounds.values() if row is not own)
     return (
-        Section(f"{own.title}, as it was checked", tuple(_parts(own))),
+        Section(f"{own.title}, as it was checked", tuple(_parts(own)), prominent=False),
         *(
             Section(f"{row.title}, as it was checked", tuple(_parts(row)), prominent=False)
             for row in others
@@ -45,6 +46,7 @@ def own_phrases(record: TheoremRecord) -> tuple[str, ...]:
     for row in record.bounds.values():
         if row.statement and not row.statement.source:
             formulas = {each.formula for each in row.statement.premises}
+            phrases += [row.measure.words] if row.measure else []
             phrases += [row.title, *(each.meaning for each in row.statement.premises)]
             phrases += [each.statement for each in (*row.premises, *row.remarks) if each.statement not in formulas]
     return tuple(phrases)
@@ -71,12 +73,14 @@ def _parts(row: BoundRecord) -> Iterator[str | Formulas]:
 def _companion(row: BoundRecord) -> tuple[str, tuple[tuple[str, str], ...]] | None:
     """The manual's page and the claim of a built-in bound that has no formulas, known by the evidence it stores."""
     if row.iterations is not None:
-        return "limit.md", (("r_t ≤ √floor + D_t/√m", "where the floor is the squared error of the limit itself"),)
+        return "theory/limit-bound.md", (
+            ("r_t ≤ √floor + D_t/√m", "where the floor is the squared error of the limit itself"),
+        )
     if "q_max" in row.terms:
-        return "networks.md", (("rₜ₊₁ ≤ q_t r_t + α β_t", "with an allowance for rounding"),)
+        return "theory/changing-networks.md", (("rₜ₊₁ ≤ q_t r_t + α β_t", "with an allowance for rounding"),)
     if "witness" in row.model_fields_set:
         floor = ("floor = (α β/(1 − q))²", "with an allowance for rounding")
-        return "cone.md", (("r_t ≤ qᵗ r₀ + (1 − qᵗ) √floor", ""), floor)
+        return "theory/cone-bound.md", (("r_t ≤ qᵗ r₀ + (1 − qᵗ) √floor", ""), floor)
     return None
 
 
@@ -96,14 +100,20 @@ def _conclusion(stated: StatementRecord, row: BoundRecord) -> Iterator[str | For
         return f"{'about' if row.verdict == 'consistent' else 'here'} {text(value)}" if promises(row) else ""
 
     factor = "" if stated.prefactor == "1" else "prefactor · "
+    bounded, start = ("measure(t)", "measure(0)") if row.measure else ("r_t²", "r₀²")
+    right = re.sub(r"\br0\b", start, stated.envelope or "") or f"{factor}rateᵗ {start} + floor"
     lines = [
-        (f"r_t² ≤ {factor}rateᵗ r₀² + floor", "provided that the rate is below 1"),
+        (f"{bounded} ≤ {right}", "provided that the rate is below 1" if stated.rate else ""),
         *([(f"prefactor = {stated.prefactor}", "")] if factor else []),
-        (f"rate = {stated.rate}", here(row.rate)),
-        (f"floor = {stated.floor}", here(row.floor)),
+        *(
+            [(f"rate = {stated.rate}", here(row.rate)), (f"floor = {stated.floor}", here(row.floor))]
+            if stated.rate
+            else []
+        ),
         *((f"{name} = {formula}", "") for name, formula in stated.definitions.items()),
     ]
-    yield "If they hold, the squared error obeys, at every iteration:"
+    subject = f"its measure, “{row.measure.words}”," if row.measure else "the squared error"
+    yield f"If they hold, {subject} obeys, at every iteration:"
     yield Formulas(tuple(lines))
     if row.constants is not None:
         yield "Its constants were measured apart from those given here, and are in result.json."

@@ -169,6 +169,8 @@ def _comparison(record: TheoremRecord) -> Table:
         caption += " A bound that does not apply promises nothing, so its rate and floor are left out."
     if any(row.verdict == "consistent" for row in record.bounds.values()):
         caption += " The figures of a consistent bound are estimates."
+    if others := [name for name, row in record.bounds.items() if row.measure]:
+        caption += f" The figures of {', '.join(others)} are about another measure."
     frame = frame.astype(dict.fromkeys(frame.columns[2:5], float) | {frame.columns[5]: object})
     shown, silent = frame.copy(), [place for place, row in enumerate(record.bounds.values()) if not promises(row)]
     shown.iloc[silent, 2:] = None
@@ -258,7 +260,10 @@ def _draw_envelopes(record: TheoremRecord, figure: Figure) -> None:
     widths = np.geomspace(4.5, 2.2, len(record.bounds))
     for place, (name, bound) in enumerate(record.bounds.items()):
         colour, stated = line_style(place)["color"], label(f"{bound.title}: {bound.verdict}")
-        if bound.run:
+        if bound.measure:
+            values = np.array(bound.measure.values, dtype=float)
+            axes.plot(values, ":", color=colour, label=label(f"{bound.title}: its own measure on the run"))
+        elif bound.run:
             plot_run(bound.run, color=colour, linewidth=1.0, marker=".", markevery=0.05)
         if promises(bound):
             dash = "--" if bound.verdict == "consistent" else "-"
