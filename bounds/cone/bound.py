@@ -84,7 +84,7 @@ class ConeBound(Prediction):
     rounds: int | None = None
     """Where q is not below 1, gossip rounds with which it would be."""
     rounds_help: bool = field(default=False, kw_only=True)
-    """Whether q is not below 1, and would be on a perfect network."""
+    """Whether q is not below 1, and would be with more rounds."""
     skipped: str | None = None
     """Why there is no upper bound on q."""
     path: Path | None = None
@@ -224,6 +224,10 @@ class Groundwork:
         (certificate, limit), rounds = best(network), None
         if (q := certificate.value) >= 1 > best(network.with_rounds(network.most_rounds))[0].value:
             rounds = network.fewest_rounds(lambda trial: best(trial)[0].value < 1)
+        elif q >= 1 and network.rounds < network.most_rounds:
+            # An even K leaves W no negative eigenvalue, which can serve DGD-CTA better than a perfect network does.
+            following = network.with_rounds(network.rounds + 1)
+            rounds = following.rounds if best(following)[0].value < 1 else None
         push = self.step * (beta + self._noise_rounding(network.rounding)) + (2 + self.stiffness) * self._offset
         floor, limit_floor = ((push / (1 - each)) ** 2 if each < 1 else math.nan for each in (q, limit.value))
         return replace(
@@ -385,7 +389,7 @@ def _advice(bound: ConeBound) -> list[str]:
         return [*advice, f"It was not computed: {bound.skipped}"]
     if below_one.status == "undecided":
         remedy = f"Use --rounds {bound.rounds}." if bound.rounds else "Use more --rounds."
-        remedy = remedy if bound.rounds_help else "More rounds do not mend it."
+        remedy = remedy if bound.rounds_help else "A perfect network would not mend it."
         advice.append(f"It needs q < 1, and q is known only to lie between {_short(lower)} and {_short(q)}. {remedy}")
     return advice
 

@@ -32,7 +32,7 @@ _CLOSING_MARGIN = 100
 """A stage counts only if it gains this many times the residual in an iteration."""
 
 _ACCURACY = 1e-6
-"""The run must be proved to end within this share of the size of the fixed point."""
+"""The run must be proved to end within this share of ‖P‖, or with a penalty of the larger of ‖P‖ and ‖c‖."""
 
 _RATIO = 4
 _FINEST = 1e-8
@@ -255,6 +255,8 @@ def _over_budget(what: str, needed: float) -> str:
 
 
 def _why_open(point: FixedPoint, size: float) -> str:
+    if not size:
+        return "The fixed point and the gradient there are both 0, which leaves no scale to judge its accuracy by."
     if point.residual > 1e-3 * _ACCURACY * size:
         return (
             f"No fixed point was found to working precision: the best has the residual {point.residual:.3g}. "
@@ -262,6 +264,6 @@ def _why_open(point: FixedPoint, size: float) -> str:
         )
     return (
         "No closing stage was certified, so the limit may depend on the start, or be approached too slowly to tell "
-        "from rounding. Equal or nearly equal columns on the support do this, and so does a radius that does not bind "
-        "on wide data."
+        "from rounding. Equal or nearly equal columns on the support do this, and so does a radius or a penalty "
+        "that leaves the fit to wide data free."
     )

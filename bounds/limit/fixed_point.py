@@ -41,7 +41,10 @@ class FixedPoint:
 
 @dataclass(frozen=True)
 class Floor:
-    """Squared distances. `stat` and `net` need not add up to `floor`."""
+    """Squared distances. `stat` and `net` need not add up to `floor`.
+
+    θ̂ is the computed one, and has no certificate. Where it was not found to working precision, its figures are NaN.
+    """
 
     floor: float
     """Of the agents from θ*, on average."""
@@ -56,12 +59,16 @@ class Floor:
 def exact_floor(problem: Problem, quadratic: Quadratic, seconds: float) -> tuple[FixedPoint, Floor]:
     """The best fixed point that is found within `seconds` of planned work, and its figures."""
     solver, pooled = _Solver(problem.regularizer, seconds), problem.theta_star
-    if not problem.reference:
-        pooled = solver.solve(Quadratic.pooled(problem), pooled).theta[0]
+    if problem.reference:
+        solved = problem.reference.solved
+    else:
+        found = solver.solve(whole := Quadratic.pooled(problem), pooled)
+        pooled = found.theta[0]
+        solved = found.residual <= 1e-9 * float(np.linalg.norm(pooled)) + 100 * whole.rounding(found.theta)
     point = solver.solve(quadratic, pooled)
-    apart = np.sum((point.theta - pooled) ** 2, axis=1)
-    floor, stat = (squared_rows(stack - problem.theta_star) for stack in (point.theta, pooled[None]))
-    return point, Floor(floor, stat, float(apart.mean()), float(apart.max()))
+    pooled = pooled if solved else np.full_like(pooled, math.nan)
+    apart, stat = np.sum((point.theta - pooled) ** 2, axis=1), float(np.sum((pooled - problem.theta_star) ** 2))
+    return point, Floor(squared_rows(point.theta - problem.theta_star), stat, float(apart.mean()), float(apart.max()))
 
 
 def least_seconds(problem: Problem, quadratic: Quadratic) -> float:

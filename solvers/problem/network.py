@@ -61,7 +61,7 @@ class Network(Sealed):
         else:
             rho = float(np.linalg.norm(base - 1 / agents, 2, axis=(1, 2)).max())
             slowest = float(np.abs(np.linalg.eigvals(periodic_products(base, len(base))[0])).max())
-        if slowest >= 1 - 8 * agents * EPSILON:
+        if slowest >= 1 - 16 * agents * EPSILON:
             raise InputError("W does not mix: rho = 1 to working precision. Try the lazy weights (I + W)/2")
         vars(self).update(base=seal(base), base_rho=rho, nodes=names)
         self._validate()

@@ -254,3 +254,10 @@ def test_the_local_rate_on_eyedata(eyedata):
     short, long = (check(problem, step=1 / 130.0029136, iterations=count).local_rate for count in (7000, 30_000))
     assert (short["provisional"], long["provisional"], long["window"]) == (True, False, [29_000, 30_000])
     assert 1 - long["predicted"] == pytest.approx(1 - long["observed"], rel=0.02)
+
+
+def test_an_even_number_of_rounds_is_advised_where_a_perfect_network_would_not_do():
+    W = [[0.55, 0.45, 0], [0.45, 0.1, 0.45], [0, 0.45, 0.55]]
+    problem = Problem.from_arrays(np.ones((3, 2, 1)), np.tile([0.9, 1.1], (3, 1)), W, np.ones(1))
+    first, second, perfect = (cone_bound(problem.with_rounds(count), "cta", step=1.05) for count in (1, 2, 60))
+    assert (first.rounds, second.applies, perfect.applies) == (2, True, False)

@@ -249,7 +249,7 @@ def test_a_paused_process_gets_the_same_bound():
 def test_a_printed_distance_allows_for_the_reach_of_the_limit():
     record = check(load_problem(**WIDE), step=STEP, iterations=5, certificate_dim=0).record
     record["bounds"]["limit"]["reach"], record["limit"]["net"] = 2.0, 0.2501**2
-    assert "within 1.26 of the centralized" in limit_sentences(TheoremRecord.model_validate(record))[0]
+    assert "within 1.26 of the computed" in limit_sentences(TheoremRecord.model_validate(record))[0]
 
 
 @pytest.mark.parametrize(("mean", "penalized"), [(True, False), (False, True), (True, True)])
@@ -314,3 +314,11 @@ def test_verify_takes_the_stages_of_the_mean_test(form, monkeypatch):
     result = check(problem, "limit", step=0.3, iterations=20)
     assert (result.verdict, result.bounds["limit"]["closing"]["stages"][-1]["test"]) == ("verified", "mean")
     assert verify_result(result, problem).holds
+
+
+def test_no_distance_is_given_from_a_centralized_solution_that_was_not_found():
+    drawn = load_problem(dim=6, samples=20, rounds=2)
+    problem = Problem.from_rows(drawn.X, drawn.y, drawn.network, radius=1)
+    result = check(replace(problem, reference=replace(problem.reference, solved=False)), "limit", step=0.3)
+    assert (result.verdict, result.limit["net"], result.limit["worst_agent"]) == ("verified", None, None)
+    assert "centralized" not in limit_sentences(TheoremRecord.model_validate(result.record))[0]

@@ -28,9 +28,6 @@ class Closing(Model):
     split: float
     apart: float
     cap: float
-    rho: float | None = None
-    w_plus: float | None = None
-    """For the mean's test: bounds on the absolute values and on the values of W's spectrum off the mean."""
     stages: list[StageRecord] = Field(min_length=1)
 
 

@@ -22,9 +22,10 @@ def limit_sentences(record: TheoremRecord) -> list[str]:
         return []
     # The true limit is within `reach` of the computed point, which the stored distances are measured from.
     reach = (row.terms["reach"] or 0) / math.sqrt(record.problem.agents)
-    ends = f"The run ends within {_above(math.sqrt(limit.net or 0) + reach)} of the centralized solution"
-    if record.problem.reference == "theta_star":
-        ends += f" and {_above(math.sqrt(limit.floor or 0) + reach)} of the true coefficients"
+    known = {"the computed centralized solution": limit.net}
+    known |= {"the true coefficients": limit.floor} if record.problem.reference == "theta_star" else {}
+    near = [f"{_above(math.sqrt(squared) + reach)} of {name}" for name, squared in known.items() if squared is not None]
+    ends = f"The run ends within {' and '.join(near)}" if near else "The run converges"
     took = ""
     if count := (row.iterations or {}).get(_SHARE):
         within = float(_SHARE) * (row.terms["start_distance"] or 0) / math.sqrt(record.problem.agents) + reach
@@ -62,8 +63,9 @@ def limit_notes(record: TheoremRecord) -> list[str]:
     if not (limit := record.limit):
         return []
     notes = [
-        "Floor: the statistical part is the error of the centralized solution; the network part is the agents' mean "
-        "squared distance from that solution, and the worst agent's is the largest. They need not add up."
+        "Floor: the statistical part is the error of the centralized solution, which is computed and not certified; "
+        "the network part is the agents' mean squared distance from that solution, and the worst agent's is the "
+        "largest. They need not add up."
     ]
     if not limit.reached:
         residual = "" if limit.residual is None else f", found to a residual of {limit.residual:.2g}"
