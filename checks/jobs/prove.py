@@ -174,6 +174,8 @@ def _by_step(program: Program, covers: Class, progress: Progress) -> Curve:
     for halvings in range(18):
         if (best := best_of(step := 8 / float(covers.pooled[1]) / 2**halvings)) and best > 7 * step:
             break
+    while best == max(curve) and len(curve) < 30:  # A map may scale its step down.
+        best = best_of(2 * max(curve))
     for ratio in (2**2.0**-level for level in range(1, 5)):
         best = best and best_of(best / ratio, best * ratio)
     return curve

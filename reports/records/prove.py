@@ -51,6 +51,7 @@ class ProveRecord(Stored):
 _SYMBOLS = {
     "q²": "the factor by which a squared distance falls in each iteration",
     "V": "the Lyapunov function, a squared norm of the difference between the states of two runs",
+    "s": "the method's second stack",
     "P": "a matrix of V's coefficients",
 }
 
@@ -171,7 +172,7 @@ def _shown(fractions: Any) -> str:
 
 def _lyapunov(record: ProveRecord, matrices: Any) -> Section:
     count = matrices.shape[1]
-    names = ["θ", "s", "t", "u", "v", "w"][:count]
+    names = ["θ", "s", "ξ", "χ", "ψ", "φ"][:count]
     lines = []
     for part, P in enumerate(matrices):
         low = f"({part})"
@@ -184,7 +185,7 @@ def _lyapunov(record: ProveRecord, matrices: Any) -> Section:
         where = "eigenvalues in [{}, {}]".format(*map(text, record.spectrum[part - 1])) if part else "the mean"
         lines.append((("V = " if not part else "+ ") + formula, where))
     kept = [
-        " + ".join(f"{text(c)} {name}" for c, name in zip(each, names, strict=True) if c) for each in record.conserved
+        " + ".join(f"{text(c)} {name}".removeprefix("1 ") for c, name in zip(each, names, strict=True) if c) for each in record.conserved
     ]
     return Section(
         "The Lyapunov function",
