@@ -14,6 +14,7 @@ from bounds.prediction import Bound, Constant, Constants, Prediction
 from bounds.statement import step_limit, with_thresholds
 from bounds.symbols import gamma_l, omega, psi2, sigma1
 from bounds.theorem import Assessment, Theorem, assess_forms
+from bounds.worst_case.bound import WorstCase
 from solvers.problem import InputError, Problem
 
 FORMS: dict[str, tuple[Theorem, ...]] = {
@@ -36,7 +37,7 @@ def companions(
     return {cone.name: cone, limit.name: limit}
 
 
-BOUNDS: dict[str, Bound] = {**THEOREMS, **companions()}
+BOUNDS: dict[str, Bound] = {**THEOREMS, **companions(), WorstCase.name: WorstCase()}
 
 
 def forms_of(theorem: Theorem) -> tuple[Theorem, ...]:

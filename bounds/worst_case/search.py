@@ -64,7 +64,10 @@ def _prover(program: Program, step: float, covers: Class) -> Callable[[float, bo
     import cvxpy as cp
 
     require_small(program)
-    units, state, following, facts = _iteration(program, step, covers)
+    with np.errstate(all="ignore"):
+        units, state, following, facts = _iteration(program, step, covers)
+    if not np.abs(following).max() < 1e50:
+        raise InputError(f"with the step {step:g} an iteration multiplies its stacks by more than 1e50: lower it")
     rate = cp.Parameter(nonneg=True)
     margin: Any = cp.Variable()
     matrices = [cp.Variable((program.stacks,) * 2, symmetric=True) for _ in state]

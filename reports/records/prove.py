@@ -135,7 +135,12 @@ def _above(record: ProveRecord) -> str:
     runs = "two runs whose conserved means agree" if record.conserved else "any two runs"
     return (
         f"Proved in exact arithmetic: on every member, of any size, a squared distance V between {runs} shrinks to at "
-        f"most {_up(record.rate)} of itself in each iteration."
+        f"most {_up(record.rate)} of itself in each iteration. So a run converges, "
+        + (
+            "to a point that depends on its start."
+            if any(row[0] for row in record.conserved)
+            else "to a point that this proof does not locate."
+        )
     )
 
 
@@ -185,7 +190,8 @@ def _lyapunov(record: ProveRecord, matrices: Any) -> Section:
         where = "eigenvalues in [{}, {}]".format(*map(text, record.spectrum[part - 1])) if part else "the mean"
         lines.append((("V = " if not part else "+ ") + formula, where))
     kept = [
-        " + ".join(f"{text(c)} {name}".removeprefix("1 ") for c, name in zip(each, names, strict=True) if c) for each in record.conserved
+        " + ".join(f"{text(c)} {name}".removeprefix("1 ") for c, name in zip(each, names, strict=True) if c)
+        for each in record.conserved
     ]
     return Section(
         "The Lyapunov function",

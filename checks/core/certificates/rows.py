@@ -12,12 +12,14 @@ from bounds.limit import Limit
 from bounds.prediction import exact, lasting, objection
 from bounds.relaxed import Relaxed
 from bounds.statement import horizon, unproved, with_thresholds
+from bounds.worst_case.bound import WorstCase
 from checks.core.certificates.arithmetic import Arithmetic
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows, same, summarized
 from checks.core.certificates.cone import verify_cone
 from checks.core.certificates.constants import geometry, read_constants, verify_constants
 from checks.core.certificates.limit import verify_limit
 from checks.core.certificates.relaxed import verify_relaxed
+from checks.core.certificates.worst_case import verify_worst_case
 from checks.core.check_step import leading_forms
 from checks.inputs.plugins import Catalog
 from reports.records.theorem import RunRecord, TheoremRecord
@@ -28,7 +30,14 @@ from solvers.problem.arrays import squared_rows
 def _verifiers(record: TheoremRecord) -> dict[type, Callable[[Any, Row], Iterator[Claim]]]:
     """The first class that fits decides. A new bound with a certificate enters its verifier here."""
     limit = partial(verify_limit, record.limit)
-    return {Relaxed: verify_relaxed, Theorem: _verify_theorem, Cone: verify_cone, Limit: limit, object: _ask_again}
+    return {
+        Relaxed: verify_relaxed,
+        Theorem: _verify_theorem,
+        Cone: verify_cone,
+        Limit: limit,
+        WorstCase: verify_worst_case,
+        object: _ask_again,
+    }
 
 
 def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog, arithmetic: Arithmetic) -> Iterator[Claim]:

@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 import reports
-from checks import Result, load_problem, prove_rate, verify_result
+from checks import Result, check, load_problem, prove_rate, verify_result
 from checks.__main__ import main
 from reports.pages import report_files
 from solvers import InputError, Method
@@ -120,6 +120,13 @@ def test_a_certificate_for_another_problem_is_refused(small, rigorous):
         assert any(cause in claim["claim"] and not claim["holds"] for claim in claims)
 
 
+def test_it_is_a_bound_of_any_check(small):
+    result = check(small, "worst-case", method="exact-diffusion", step=0.3, iterations=20, limit_seconds=0)
+    assert result.verdict == "verified"
+    assert verify_result(result, small).holds
+    assert reports.document(result.record).headline
+
+
 def test_a_wide_problem_is_told_why_it_is_not_covered():
     wide = load_problem(dim=50, samples=4)
     result = prove_rate("atc", wide)
@@ -140,6 +147,7 @@ def test_a_wide_problem_is_told_why_it_is_not_covered():
         (f"{OPTIONS} --spectrum 0,0.5", "no two may meet"),
         (f"{OPTIONS} --rounds 3", "--rounds"),
         (f"{OPTIONS} --claim 1", "claim"),
+        (f"{OPTIONS} --step 1e300", "lower it"),
     ],
 )
 def test_a_class_that_makes_no_sense_is_refused(line, cause):
