@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from checks.inputs.cells import is_number, to_number
-from checks.inputs.files import alike, clashes, folded, in_order, some
+from checks.inputs.files import Routine, alike, clashes, folded, in_order, some
 from checks.inputs.footprint import require_problem
 from checks.inputs.rows import Site, matched
 from checks.inputs.units import Moments
@@ -62,7 +62,7 @@ class Coding:
             _require_no_identifier(name, len(found), rows, 10)
             fate = f"the levels {some(found)}; {found[0]} is the reference"
             fate = fate if found[1:] else f"the one level {found[0]}, so it gives no feature"
-            notes += [f"The categorical column {name} has {fate}.", *alike(name, found)]
+            notes += [Routine(f"The categorical column {name} has {fate}."), *alike(name, found)]
         if not (coding := cls(first.columns, levels, notes)).names:
             raise InputError(f"no feature is left beside the response: {some(first.columns)} has only one level")
         return coding

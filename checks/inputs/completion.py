@@ -63,9 +63,7 @@ def completion_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
             notes.append(f"Labels of {name} with no training entry, so that nothing is learnt of them: {unseen}.")
     if not (settings.radius or settings.penalty):
         notes.append(
-            f"No radius or penalty was given. The radius {problem.ball.radius:.6g} keeps the singular values that "
-            "stand above the noise, as estimated from the residuals (the square-root lasso). "
-            "It is not tuned: plan --cross-validate chooses one."
+            f"No radius or penalty was given, and {problem.ball.radius:.4g} is not tuned: see plan --cross-validate."
         )
     return replace(
         problem,

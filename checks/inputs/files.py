@@ -28,10 +28,13 @@ _IN_A_FOLDER = (
     ".csv .tsv .tab .txt .dat .data .xlsx .xlsm .xlsb .xls .ods .rda .rdata .rds .mat .npy .npz .parquet .dta .arff "
     ".svm .libsvm"
 ).split()
-_CHUNK = 2**22
+_CHUNK = 2**23
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
-_TEXT_BYTES = {b"": 8, b"\n": 150, b"\r": 150}
-"""What text takes once it is decoded and cut into lines."""
+_LINE_BYTES = 150
+
+
+class Routine(str):
+    """A note that the report and --verbose show, and that the answer has no room for."""
 
 
 @contextmanager
@@ -61,16 +64,16 @@ def require_room(path: Path, size: float) -> None:
     require_memory(size, f"reading {path}", "save a part of it, or save it as a NumPy file")
 
 
-def read_text(path: Path, kind: str) -> str:
+def read_text(path: Path, kind: str, cost: int = 8) -> str:
     """The text of a UTF-8 file, or one with a byte-order mark, with every line ending in a line feed.
 
-    A .gz or .bz2 file is expanded.
+    A .gz or .bz2 file is expanded. Once it is parsed, each byte of it takes `cost` bytes.
     """
     with reading(path, kind):
-        require_expanded(path, _TEXT_BYTES)
+        require_expanded(path, {b"": cost, b"\n": _LINE_BYTES, b"\r": _LINE_BYTES})
         with COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as file:
             text: str = webencodings.decode(file.read(), "utf-8", errors="strict")[0]
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def require_expanded(path: Path, costs: Mapping[bytes, int]) -> None:
@@ -84,7 +87,7 @@ def require_expanded(path: Path, costs: Mapping[bytes, int]) -> None:
     size = 0
     with next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), open)(path, "rb") as file:
         while chunk := file.read(_CHUNK):
-            size += sum(cost * chunk.count(mark) for mark, cost in costs.items())
+            size += sum(cost * chunk.count(mark) for mark, cost in costs.items() if mark in chunk)
             require_memory(size, f"reading {path}, counted only so far,", "save a part of it")
 
 

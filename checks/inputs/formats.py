@@ -140,6 +140,8 @@ def transposed(matrix: Any) -> Any:
 def dense(values: Any) -> Any:
     """An array that pandas can hold, also for a sparse matrix and for one of R's."""
     array = values.toarray() if scipy.sparse.issparse(values) else np.asarray(values)
+    if array.dtype == object and array.ndim == 1:  # An empty cell of MATLAB's is an array.
+        return np.where([getattr(cell, "size", 1) for cell in array], array, np.array(None))
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
@@ -218,9 +220,8 @@ def _read_stata(path: Path, wanted: Wanted) -> Named:
 def _read_arff(path: Path, wanted: Wanted) -> Named:
     from scipy.io import arff
 
-    text = read_text(path, "an ARFF file")
+    text = read_text(path, "an ARFF file", 30)
     with reading(path, "an ARFF file"):
-        require_room(path, 30 * len(text))
         # SciPy reads only ASCII, and cuts a long row short.
         records, header = arff.loadarff(io.StringIO(re.sub(r"[^\0-~]|&", lambda sign: f"&#{ord(sign[0])};", text)))
     for row, line in enumerate(re.findall(r"(?m)^\s*[^%@\s].*", text[text.lower().index("@data") :]), 1):

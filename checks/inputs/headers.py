@@ -7,14 +7,15 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import median_high
+from typing import Literal
 
 import pandas as pd
 
 from checks.inputs.cells import MISSING, Row, is_number, separator_of, text_rows
 from checks.inputs.files import folded, require_room, some
+from checks.inputs.problem_settings import EntriesSettings
 from solvers import InputError
 
 _SAMPLE = 200
@@ -24,23 +25,19 @@ Named = tuple[pd.DataFrame, list[str]]
 """The columns by name, under their rows' numbers in an editor, and a note on everything that was passed over."""
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """What a reader must know of the settings. Columns are given as the options' A,B,C."""
+class Wanted(EntriesSettings):
+    """The settings, and what the response is read as. None is for new rows, which have none."""
 
-    response: str | None
-    features: str | None
-    ignore: str | None
-    labels: tuple[str, ...]
-    """The options that name columns of labels, which must never pass through a number."""
-    missing: Sequence[str]
-    transposed: bool
-    entries: str | None
-    predicting: bool
-    """Whether there is no response to read."""
+    kind: Literal["numbers", "labels"] | None
+
+    @property
+    def labels(self) -> list[str]:
+        """The options that name columns of labels, which must never pass through a number."""
+        response = self.response if self.kind == "labels" else None
+        return list(filter(None, (self.agent_column, self.categorical, self.entries, response)))
 
     def is_label(self, name: str) -> bool:
-        """Whether a column may be one of labels."""
+        """Whether a column may be one of those."""
         return folded(name) in _names(self.labels)
 
 
@@ -64,44 +61,44 @@ def text_frame(path: Path, text: str, wanted: Wanted) -> Named:
 
 def _plain_frame(path: Path, text: str, wanted: Wanted) -> Named | None:
     """A long table with a row in each line is read by pandas. Any doubt is left to `cell_frame`, which names it."""
-    *head, rest = text.split("\n", _SAMPLE)
-    if len(head) < _SAMPLE or wanted.transposed or (separator := separator_of(head)) in ("::", " "):
+    found = re.match(rf"(?:.*\n){{{_SAMPLE}}}", text)
+    if not found or wanted.transpose or (separator := separator_of(head := found[0].split("\n"))) in ("::", " "):
         return None
-    del rest
     with suppress(InputError, ValueError), warnings.catch_warnings(action="ignore"):
-        names, rows, notes = _under_header(path, text_rows(path, "\n".join(head)), wanted)
-        body = text[sum(len(line) + 1 for line in head[: rows[0].line - 1]) :].rstrip("\n").encode()
-        lines = body.count(b"\n") + 1
-        require_room(path, len(body) + 24 * lines * len(names))
+        names, rows, notes = _under_header(path, text_rows(path, found[0]), wanted)
+        content, start = text.encode(), sum(len(line.encode()) + 1 for line in head[: rows[0].line - 1])
+        lines = content.count(b"\n", start, len(content) - 99 + len(content[-99:].rstrip(b"\n"))) + 1
+        require_room(path, len(content) + 24 * lines * len(names))
+        (body := io.BytesIO(content)).seek(start)
         labels = {at: object for at, name in enumerate(names) if wanted.is_label(name)}
         words = [""] if any(option.endswith("none") for option in wanted.missing) else list(MISSING)
         gaps = {at: words for at in range(len(names)) if at not in labels}
         options = {"keep_default_na": False, "skipinitialspace": True, "float_precision": "round_trip"}
-        cells = pd.read_csv(io.BytesIO(body), sep=separator, header=None, dtype=labels, na_values=gaps, **options)
+        cells = pd.read_csv(body, sep=separator, header=None, dtype=labels, na_values=gaps, **options)
         blank = cells.isna() | cells.select_dtypes(object).eq("").reindex(columns=cells.columns, fill_value=False)
         # pandas pads a short row, and would take 1.045 for a number beside decimal commas.
-        whole = not blank.iloc[:, -1].any() or _is_rectangle(body, separator, len(names))
+        short = blank.iloc[:, -1].any()
+        short = short and re.sub(rb'"[^"]*"', b"", content[start:]).count(separator.encode()) != cells.size - lines
         texts = (cells[at].astype(str) for at in gaps if at in cells and cells[at].dtype.kind == "O")
         commas = any(column.str.fullmatch(r"\s*[-+−]?[\d.]*,\d\S*\s*").any() for column in texts)
-        if cells.shape == (lines, len(names)) and whole and not (commas or blank.all(axis=1).any()):
+        if cells.shape == (lines, len(names)) and not (short or commas or blank.all(axis=1).any()):
             return _named(path, cells.set_axis(range(rows[0].line, rows[0].line + lines)), names, notes)
     return None
-
-
-def _is_rectangle(body: bytes, separator: str, width: int) -> bool:
-    unquoted = re.sub(rb'"[^"]*"', b"", body)
-    return unquoted.count(separator.encode()) == (body.count(b"\n") + 1) * (width - 1)
 
 
 def cell_frame(path: Path, rows: list[Row], wanted: Wanted) -> Named:
     """Cells stay text until they are used, so a column that is left out may hold anything."""
     if not rows:
         raise InputError(f"{path} holds no rows")
-    if wanted.transposed:
+    if wanted.transpose:
         return _transposed(path, rows, wanted)
     names, body, notes = _under_header(path, rows, wanted)
-    _require_rectangle(path, names, body)
     width = _extent(names)
+    for row in (row for row in body if len(row.cells) < width or any(row.cells[width:])):
+        fault = f"has more than {width} cells: it goes on after the last named column, {names[width - 1]!r}"
+        if len(row.cells) < width:
+            fault = f"has {len(row.cells)} of {width} cells: it ends before column {names[len(row.cells)]!r}"
+        raise InputError(f"{path}, {_quoted(row)} {fault}")
     cells = pd.DataFrame([row.cells[:width] for row in body], [row.line for row in body], dtype=object)
     return _named(path, cells, names[:width], notes)
 
@@ -110,7 +107,7 @@ def _under_header(path: Path, rows: list[Row], wanted: Wanted) -> tuple[list[str
     """The columns' names, the rows of data, and notes."""
     sought = [folded(wanted.response)] if wanted.response else _names([wanted.features, ""]) or [""]
     start, has_header = _start(rows[:_SAMPLE], sought[0])
-    notes = [f"Passed over above the table: {some((_quoted(row) for row in rows[:start]), 5)}."] if start else []
+    notes = _above(rows[:start])
     body = rows[start + has_header :]
     if not body:
         raise InputError(f"{path} has a header and no rows of data")
@@ -131,9 +128,7 @@ def _named(path: Path, cells: pd.DataFrame, names: list[str], notes: list[str]) 
         if name and not re.fullmatch(r"Unnamed: 0(\.\d+)?", name):
             kept[at] = name if repeats[name] == 1 else f"{name} (column {at + 1})"
         elif len(filled := cells.index[cells[at].notna() & cells[at].ne("")]) and kept:
-            raise InputError(
-                f"{path}, row {filled[0]}: column {at + 1} holds a value but has no name; name or delete it"
-            )
+            raise InputError(f"{path}, row {filled[0]}: column {at + 1} holds a value but has no name")
         elif len(filled):
             notes.append(f"Column {at + 1} has no name, so it was taken as the rows' index and is not a feature.")
     return cells[list(kept)].set_axis(list(kept.values()), axis=1), notes
@@ -147,7 +142,7 @@ def _transposed(path: Path, rows: list[Row], wanted: Wanted) -> Named:
     start = next(
         (at for at, row in enumerate(rows) if 2 * _filled(row) > width - margin or folded(row.cells[0]) in named), 0
     )
-    notes = [f"Passed over above the table: {some((_quoted(row) for row in rows[:start]), 5)}."] if start else []
+    notes = _above(rows[:start])
     top, *body = rows[start:]
     corner = "".join(top.cells[margin : margin + 1])
     if folded(corner) not in named and body and _names_samples(corner, top.cells[margin + 1 : width], width - margin):
@@ -202,6 +197,10 @@ def _quoted(row: Row) -> str:
     return f"row {row.line} ({' '.join(filter(None, row.cells))[:40]!r})"
 
 
+def _above(rows: list[Row]) -> list[str]:
+    return [f"Passed over above the table: {some(map(_quoted, rows), 5)}."] * bool(rows)
+
+
 def _start(rows: list[Row], response: str) -> tuple[int, bool]:
     """The index of the table's first row, and whether that is a header."""
     numbers = [sum(map(is_number, row.cells)) for row in rows]
@@ -239,18 +238,3 @@ def _header(cells: list[str], body: list[Row]) -> list[str]:
         if index == list(map(str, range(1, len(body) + 1))) or not any(map(is_number, index)):
             return ["", *names]
     return names
-
-
-def _require_rectangle(path: Path, names: list[str], body: list[Row]) -> None:
-    width = _extent(names)
-    for row in body:
-        if len(row.cells) < width:
-            missing = names[len(row.cells)]
-            raise InputError(
-                f"{path}, {_quoted(row)} has {len(row.cells)} of {width} cells: it ends before column {missing!r}"
-            )
-        if any(row.cells[width:]):
-            raise InputError(
-                f"{path}, {_quoted(row)} has more than {width} cells: it goes on after the last named column, "
-                f"{names[width - 1]!r}"
-            )

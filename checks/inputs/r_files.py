@@ -31,6 +31,7 @@ def read_r(path: Path) -> dict[str, Any]:
         "data.frame": partial(_frame, path),
         "ts": lambda value, attributes: value,
         **dict.fromkeys(("Date", "POSIXct"), _as_dates),
+        **dict.fromkeys(("factor", "ordered"), _labels),
         "integer64": _integers,
         "haven_labelled_spss": _without_declared_missing,
         **{f"{entry}{form}{layout}Matrix": _sparse for entry, form, layout in product("dln", "gs", "CRT")},
@@ -96,6 +97,11 @@ def _frame(path: Path, value: Any, attributes: Any) -> Any:
     if repeated := [name for name, count in Counter(attributes.get("names", ())).items() if count > 1]:
         raise InputError(f"{path} has a data frame with two columns named {str(repeated[0])!r}; rename one")
     return value
+
+
+def _labels(value: Any, attributes: Any) -> Any:
+    """A factor's codes count from 1. R writes a gap as NA and rdata as 0, which it would read as the last level."""
+    return np.array([None, *attributes["levels"]], dtype=object)[np.ma.filled(value, 0)]
 
 
 def _as_dates(value: Any, attributes: Any) -> Any:

@@ -50,9 +50,7 @@ def real_problem(settings: ProblemSettings) -> tuple[Problem, Wiring]:
     problem = Problem.from_rows(seal(X), y, wiring.network, None, settings.regularizer, sizes=sizes, **given)
     if not (settings.radius or settings.penalty):
         notes.append(
-            f"No radius or penalty was given. The radius {problem.ball.radius:.6g} is the least-squares fit's sum of "
-            "squares over the largest product of a feature with the response (the dual norm of Xᵀy), at which the "
-            "constraint is sure to bind. It is not tuned: plan --cross-validate chooses one."
+            f"No radius or penalty was given, and {problem.ball.radius:.4g} is not tuned: see plan --cross-validate."
         )
     held_out = (seal(X_test), y_test) if len(y_test) else None
     return replace(problem, test=held_out, origin=origin | {UNITS: units}, notes=(*problem.notes, *notes)), wiring

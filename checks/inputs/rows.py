@@ -5,14 +5,14 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from checks.inputs.cells import MERGED, MISSING, is_number, to_number, to_numbers
-from checks.inputs.files import clashes, folded, in_order, some
+from checks.inputs.cells import MERGED, MISSING, to_number, to_numbers
+from checks.inputs.files import Routine, clashes, fingerprint, folded, in_order, some
 from checks.inputs.footprint import require_network
 from checks.inputs.headers import Wanted
 from checks.inputs.problem_settings import DataSettings
@@ -63,81 +63,51 @@ class Study:
     notes: list[str]
 
 
-class Fitted(Protocol):
-    """The features of an earlier fit."""
-
-    @property
-    def columns(self) -> list[str]: ...
-    @property
-    def levels(self) -> dict[str, list[str]]: ...
-
-
 def read_rows(
-    settings: DataSettings, response: Literal["numbers", "labels"] | None = "numbers", coding: Fitted | None = None
+    settings: DataSettings, response: Literal["numbers", "labels"] | None = "numbers", coding: Any = None
 ) -> Study:
-    """Read each table by itself. With a `coding`, the features are those of that fit."""
+    """Read each table by itself. With the `Coding` of an earlier fit, the features are those of that fit."""
+    wanted = Wanted.model_construct(kind=response).model_copy(update=vars(settings))
     if coding:
-        given = {"features": coding.columns, "categorical": list(coding.levels)}
-        settings = settings.model_copy(update={name: getattr(DataSettings(**given), name) for name in given})
-    entries = getattr(settings, "entries", None)
-    labels = (settings.agent_column, settings.categorical, entries, settings.response if response == "labels" else None)
-    options = (settings.response, settings.features, settings.ignore, tuple(filter(None, labels)), settings.missing)
-    wanted = Wanted(*options, settings.transpose, entries, predicting=response is None)
-    named, files, notes = read_tables(settings, wanted)
-    if named[0][0] is not None:
-        order = _in_order([(str(name), table.source) for name, table in named])
-        named, files = [named[at] for at in order], [files[at] for at in order if files]
-    tables = [table for _, table in named]
+        fitted = DataSettings(features=coding.columns, categorical=list(coding.levels))
+        wanted = wanted.model_copy(update=fitted.model_dump(exclude_unset=True))
+    tables, notes = read_tables(wanted)
     for name in listed(settings.ignore, tables[0].names):  # It need not be in every table.
         next((table for table in tables if matches(name, table.names)), tables[0]).find([name])
-    longest = max(tables, key=lambda table: len(table.frame))
-    if (settings.train_rows or 0) > len(longest.frame):
-        raise InputError(
-            f"train-rows is {settings.train_rows}, but {longest.source} has only {len(longest.frame)} rows"
-        )
+    if (settings.train_rows or 0) > (most := max(len(table.frame) for table in tables)):
+        raise InputError(f"train-rows is {settings.train_rows}, but the longest table has only {most} rows")
 
-    frames, roles, said = zip(*(_typed(table, settings, wanted, response) for table in tables), strict=True)
+    frames, roles, said = zip(*(_typed(table, wanted) for table in tables), strict=True)
     origin = {key: value for key, value in tables[0].origin.items() if all(t.origin.get(key) == value for t in tables)}
     origin |= roles[0] | ({"transposed": True} if settings.transpose else {})
-    if files:
-        origin |= {"data_file": files[0]} if named[0][0] is None else {"data_files": files}
+    if files := [fingerprint(table.path) for table in tables if table.path]:
+        origin |= {"data_file": files[0]} if tables[0].site is None else {"data_files": files}
     for note in dict.fromkeys(chain(*said)):
-        where = [str(name) for (name, _), own in zip(named, said, strict=True) if note in own and name is not None]
-        notes.append(f"{some(where)}: {note}" if where else note)
-    if settings.agent_column:
-        parts = _by_column(frames, tables, origin["agent_column"])
-    else:
-        parts = [(name, table, frame) for (name, table), frame in zip(named, frames, strict=True)]
-    sites = [_site(*part) for part in parts]
+        where = [table.site for table, own in zip(tables, said, strict=True) if note in own and table.site]
+        notes.append(type(note)(f"{some(where)}: {note}") if 0 < len(where) < len(tables) else note)
+    sites = _by_column(frames, tables) if settings.agent_column else list(map(_site, tables, frames))
     if settings.drop_incomplete:
         origin["dropped_rows"] = sum(map(len, frames)) - sum(len(site.frame) for site in sites)
         origin |= {"dropped": {site.name: site.dropped for site in sites}} if sites[0].name is not None else {}
-        if settings.agent_column and origin["dropped_rows"]:
-            notes.append(f"Left out, by agent: {some(f'{site.name} {site.dropped}' for site in sites)}.")
+        counts = [f"{site.dropped} at {site.name}" for site in sites if site.name and site.dropped]
+        by_site = f" ({some(counts, 6)})" * bool(counts)
+        total = f"Left out as incomplete: {origin['dropped_rows']} of {sum(map(len, frames))} rows{by_site}."
+        notes += [total] * bool(origin["dropped_rows"])
     if not any(site.trains.any() for site in sites):
         raise InputError(f"none of the first {settings.train_rows} rows, which train, is complete")
     return Study([site for site in sites if len(site.frame)], origin, notes)
 
 
-def _site(name: str | None, table: Table, frame: pd.DataFrame) -> Site:
+def _site(table: Table, frame: pd.DataFrame) -> Site:
     gaps = frame.isna()
     kept = frame[~gaps.any(axis=1)] if gaps.any(axis=None) else frame
     features = kept.drop(columns=[_Y, _SITE, _TRAINS], errors="ignore")
     counts = {str(column): int(count) for column, count in gaps.sum().items() if count and column in features}
     trains = kept[_TRAINS].to_numpy(bool)
-    return Site(name, table.source, features, kept.get(_Y), trains, len(frame) - len(kept), counts, table.sparse)
+    return Site(table.site, table.source, features, kept.get(_Y), trains, len(frame) - len(kept), counts, table.sparse)
 
 
-def _in_order(sites: Sequence[tuple[str, str]]) -> list[int]:
-    """The places of (name, source) pairs, in the order of the names."""
-    places: dict[str, int] = {}
-    for place, (site, source) in enumerate(sites):
-        if (other := places.setdefault(folded(site), place)) != place:
-            raise InputError(f"{sites[other][1]} and {source} both name the site {site}; rename or leave out one")
-    return [places[folded(name)] for name in in_order(site for site, _ in sites)]
-
-
-def _by_column(frames: Sequence[pd.DataFrame], tables: Sequence[Table], column: str) -> list[Any]:
+def _by_column(frames: Sequence[pd.DataFrame], tables: Sequence[Table]) -> list[Site]:
     """The tables are stacked, and each label of the agent column is a site."""
     names, first = list(frames[0]), tables[0].source
     own = (frame[matched(names, list(frame), first, table.source)] for frame, table in zip(frames, tables, strict=True))
@@ -145,13 +115,11 @@ def _by_column(frames: Sequence[pd.DataFrame], tables: Sequence[Table], column: 
     require_network(groups.ngroups)
     labels = in_order(map(str, groups.groups))
     if "None" in labels:
-        raise InputError(f"the agent column {column!r} holds 'None', which names no agent; leave such a cell empty")
+        raise InputError("the agent column holds 'None', which names no agent; leave such a cell empty")
     for one, other in clashes(labels, folded):
-        raise InputError(
-            f"the agent column {column!r} holds {one!r} and {other!r}, which differ only in case or spacing"
-        )
-    stacked = replace(tables[0], source=some(table.source for table in tables))
-    return [(name, stacked, groups.get_group(name)) for name in labels]
+        raise InputError(f"the agent column holds {one!r} and {other!r}, which differ only in case or spacing")
+    source = some(table.source for table in tables)
+    return [_site(replace(tables[0], source=source, site=name), groups.get_group(name)) for name in labels]
 
 
 def matched(wanted: Sequence[str], own: Sequence[str], theirs: str, source: str) -> list[str]:
@@ -159,7 +127,7 @@ def matched(wanted: Sequence[str], own: Sequence[str], theirs: str, source: str)
     common = set(wanted) & set(own)
     spare = {folded(name): name for name in own if name not in common}
     found = [name if name in common else spare.pop(folded(name), "") for name in wanted]
-    absent = [name for name, match in zip(wanted, found, strict=True) if match != name and not match]
+    absent = [name for name, match in zip(wanted, found, strict=True) if name and not match]
     for lacking, having, names in ((source, theirs, absent), (theirs, source, sorted(set(own) - set(found)))):
         if names:
             raise InputError(
@@ -169,12 +137,10 @@ def matched(wanted: Sequence[str], own: Sequence[str], theirs: str, source: str)
     return found
 
 
-def _typed(
-    table: Table, settings: DataSettings, wanted: Wanted, kind: str | None
-) -> tuple[pd.DataFrame, dict[str, Any], list[str]]:
+def _typed(table: Table, settings: Wanted) -> tuple[pd.DataFrame, dict[str, Any], list[str]]:
     """The columns that are used, with NaN for a gap; their roles, as keys of `origin`; and notes."""
-    features, labelled, others, roles = _roles(table, settings, wanted)
-    labelled |= {others[_Y]} if kind == "labels" else set()
+    features, labelled, others, roles = _roles(table, settings)
+    labelled |= {others[_Y]} if settings.kind == "labels" else set()
     used = list(dict.fromkeys([*features, *others.values()]))
     marks = _Marks.of(table, settings.missing)
     numeric = [name for name in used if name not in labelled]
@@ -185,15 +151,13 @@ def _typed(
     frame = pd.concat([pd.DataFrame(numbers, table.frame.index, numeric, copy=False), labels], axis=1)[used]
     columns = set(used)
     unused = [name for name, own in (table.variables or table.names).items() if columns.isdisjoint(own)]
-    notes = [*table.notes, *[f"Not used: {some(unused)}."] * bool(unused), *_gap_notes(table, frame, settings)]
+    notes = [*table.notes, *[Routine(f"Not used: {some(unused)}.")] * bool(unused), *_gap_notes(table, frame, settings)]
     beside = {role: frame[name] for role, name in others.items()}
     trains = np.arange(len(frame)) < (settings.train_rows or len(frame))
     return pd.concat([frame[features], pd.DataFrame({**beside, _TRAINS: trains}, frame.index)], axis=1), roles, notes
 
 
-def _roles(
-    table: Table, settings: DataSettings, wanted: Wanted
-) -> tuple[list[str], set[str], dict[str, str], dict[str, Any]]:
+def _roles(table: Table, settings: Wanted) -> tuple[list[str], set[str], dict[str, str], dict[str, Any]]:
     """The features' columns, the columns of labels, those of the response and the site, and the keys of `origin`."""
     names = table.names
 
@@ -203,31 +167,29 @@ def _roles(
         return columns[0]
 
     others = {_SITE: one(settings.agent_column, "the agent column")} if settings.agent_column else {}
-    if not wanted.predicting:
+    if settings.kind:
         if not (response := settings.response or table.response):
             raise InputError(f"say which is the response with --response; {table.source} has {some(names, 30)}")
         others[_Y] = one(response, "the response")
-    ignored = {
-        column for name in listed(settings.ignore, names) for own in matches(name, names) for column in names[own]
-    }
-    given = [one(name, "a column of labels") for name in listed(wanted.entries or settings.categorical, names)]
+    ignored = {*chain(*(names[own] for name in listed(settings.ignore, names) for own in matches(name, names)))}
+    given = [one(name, "a column of labels") for name in listed(settings.entries or settings.categorical, names)]
     labelled = [name for name in given if name not in ignored]
-    if (wanted.entries and len({*labelled, others[_Y]}) != len(given) + 1 == 3) or (wanted.entries and len(given) != 2):
-        raise InputError(f"--entries takes two columns, as ROW,COLUMN, beside the response; not {wanted.entries!r}")
+    if settings.entries and not len(given) == len({*labelled} - {others[_Y]}) == 2:
+        raise InputError(f"--entries takes two columns, as ROW,COLUMN, beside the response; not {some(given)}")
     if others.get(_Y, 0) in {*labelled, *ignored, others.get(_SITE)}:
         raise InputError(f"the response {others[_Y]} cannot be categorical, ignored or the agent column")
-    if settings.features and not (table.sparse and wanted.predicting):
+    if settings.features and (settings.kind or not table.sparse):
         chosen = table.find(listed(settings.features, names))
         if others.get(_Y) in chosen:
             raise InputError(f"{others[_Y]} cannot be both the response and a feature")
     else:
-        chosen = labelled if wanted.entries else [*(table.frame if table.design is None else table.design), *labelled]
+        chosen = labelled if settings.entries else [*(table.frame if table.design is None else table.design), *labelled]
     aside = {*ignored, *others.values()} - {*labelled}
     chosen = [name for name in dict.fromkeys(chosen) if not aside.issuperset(names[name])]
     features = list(dict.fromkeys(column for name in chosen for column in names[name] if column not in aside))
     if not features:
         raise InputError(f"no feature is left beside the response in {table.source}")
-    roles: dict[str, Any] = {"entries": features} if wanted.entries else {"features": some(chosen)}
+    roles: dict[str, Any] = {"entries": features} if settings.entries else {"features": some(chosen)}
     roles |= {key: others[role] for key, role in (("response", _Y), ("agent_column", _SITE)) if role in others}
     return features, {*labelled, *filter(None, [others.get(_SITE)])}, others, roles
 
@@ -257,11 +219,15 @@ class _Marks:
         return {*usual, *self.given[None], *self.given.get(column, ())} - {"none"}
 
 
+def _text(cell: Any) -> str:
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+
+
 def _labels(table: Table, name: str, marks: _Marks) -> Any:
     """Text, as it is written. Only 7.0 becomes 7, as pandas writes a whole number, unless the column has 7 too."""
-    codes, distinct = pd.factorize(table.frame[name])
-    cells = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell) for cell in np.asarray(distinct))
-    texts = [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+    column = table.frame[name]
+    codes, distinct = pd.factorize(column.map(_text, na_action="ignore") if column.dtype == object else column)
+    texts = [unicodedata.normalize("NFC", _text(cell).strip()) for cell in np.asarray(distinct)]
     written, words = set(texts), marks.words(name)
     plain = (text[:-2] if re.fullmatch(r"-?\d+\.0", text) and text[:-2] not in written else text for text in texts)
     labels = [None if {label, text} & words else label for label, text in zip(plain, texts, strict=True)]
@@ -272,8 +238,7 @@ def _numbers(table: Table, names: list[str], marks: _Marks, response: str | None
     """The columns side by side, with true as 1 and false as 0, or the place of a cell that is no number."""
     frame, lines = table.frame[names], table.frame.index
     typed = np.array([dtype.kind in "biuf" and dtype.name != "category" for dtype in frame.dtypes], dtype=bool)
-    numbers = np.empty(frame.shape, order="F")
-    numbers[:, typed] = frame.loc[:, typed].to_numpy(np.float64, na_value=np.nan)
+    numbers: Array = frame.loc[:, typed].reindex(columns=names).to_numpy(np.float64, copy=True, na_value=np.nan)
     texts = {}
     for at in np.flatnonzero(~typed):
         name, column = names[at], frame.iloc[:, at]
@@ -293,7 +258,7 @@ def _numbers(table: Table, names: list[str], marks: _Marks, response: str | None
         columns, remedies = zip(*texts.values(), strict=True)
         numbers[:, places] = to_numbers(columns, lambda row, at: table.place(lines[row], names[places[at]]), remedies)
     for marked, words in marks.given.items():
-        for code in map(to_number, filter(is_number, words)):
+        for code in map(to_number, words):
             values = numbers if marked is None else numbers[:, names.index(marked)] if marked in names else numbers[:0]
             values[values == code] = np.nan
     for row, at in np.argwhere(np.isinf(numbers))[:1]:
@@ -324,24 +289,22 @@ def _gap_notes(table: Table, frame: pd.DataFrame, settings: DataSettings) -> lis
     """Refuse the gaps, or say which rows they cost."""
     gaps, unit = frame.isna(), "column" if table.transposed else "row"
     counts = gaps.sum()
-    lacking, lines, words = list(counts.index[counts > 0]), frame.index[gaps.any(axis=1)], []
+    lacking, lines, words = list(counts.index[counts > 0]), frame.index[gaps.any(axis=1)], ""
     for name in lacking:
         cells = table.frame[name][gaps[name]]
         for line in (line for line, cell in cells.items() if cell is MERGED):
             raise InputError(f"{table.place(line, name)} is part of a merged cell; unmerge it, and fill in each row")
         if frame[name].dtype.kind != "f" and (named := sorted(set(cells) & MISSING - {"", *settings.missing})):
-            words.append(f" In {name}, {named[0]} was taken as a gap; if it is a name, add --missing none.")
+            words += f" In {name}, {named[0]} was taken as a gap; if it is a name, add --missing none."
     if lacking and not settings.drop_incomplete:
         place = table.place(gaps[lacking[0]].idxmax(), lacking[0])
-        raise InputError(
-            f"{place} is missing; fill it in, or leave such rows out with --drop-incomplete.{''.join(words)}"
-        )
+        raise InputError(f"{place} is missing; fill it in, or leave such rows out with --drop-incomplete.{words}")
     if len(lines) == len(frame):
         raise InputError(
             f"{table.source} has no complete row: {counts.idxmax()!r} is missing in {counts.max()} of {len(frame)}; "
             "leave that column out with --ignore"
         )
-    if not lacking:
-        return [f"No {unit} is incomplete."] * settings.drop_incomplete
-    which = f"{len(lines)} of {len(frame)} {unit}s ({unit}{'s' * (len(lines) > 1)} {some(map(str, lines))})"
-    return [f"Left out as incomplete: {which}, for want of {some(lacking)}.{''.join(words)}"]
+    which = f"{unit}{'s' * (len(lines) > 1)} {some(map(str, lines))}"
+    return [Routine(f"Incomplete for want of {some(lacking)}: {which}."), *filter(None, [words.strip()])] * bool(
+        lacking
+    )

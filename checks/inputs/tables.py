@@ -15,10 +15,10 @@ import pandas as pd
 
 from checks.inputs import formats
 from checks.inputs.cells import WORKBOOKS, sheet_rows
-from checks.inputs.files import fingerprint, folded, parquet_parts, read_text, some, tables_in, unpacked
+from checks.inputs.files import folded, in_order, parquet_parts, read_text, some, tables_in, unpacked
 from checks.inputs.footprint import require_problem
 from checks.inputs.headers import Wanted, cell_frame, text_frame
-from checks.inputs.problem_settings import DataSettings, Frames
+from checks.inputs.problem_settings import Frames
 from solvers import InputError
 
 _UNREAD = (".zip", ".xz", ".7z", ".tar", ".feather", ".h5", ".hdf5", ".pkl", ".json", ".sav", ".sas7bdat")
@@ -31,6 +31,7 @@ class Table:
 
     source: str
     frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
     text: bool = False
     """Whether its cells are text or a workbook's, in which a word may be a number or a gap."""
     variables: dict[str, list[str]] = field(default_factory=dict)
@@ -41,8 +42,10 @@ class Table:
     sparse: bool = False
     """Whether the file leaves out the columns that are 0."""
     transposed: bool = False
+    site: str | None = None
+    """The site that it is named for. A lone table has none."""
+    path: Path | None = None
     origin: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
 
     @property
     def names(self) -> dict[str, list[str]]:
@@ -85,27 +88,32 @@ def _found(name: str, names: Collection[str], holds: str) -> str:
     return found[0]
 
 
-def read_tables(settings: DataSettings, wanted: Wanted) -> tuple[list[tuple[str | None, Table]], list[Any], list[str]]:
-    """Each table with the site that it is named for, which a lone one is not; the files' fingerprints; and notes."""
-    given, paths, notes = settings.data, [], []
-    if isinstance(given, Frames):
-        if settings.sheet is not None:
-            raise InputError("--sheet goes with a workbook, and a DataFrame is none")
-        sources = {site: "the DataFrame" if site is None else f"the DataFrame of {site}" for site in given.by_site}
-        return [(site, _of_frame(sources[site], given.by_site[site], wanted)) for site in sources], [], []
+def read_tables(wanted: Wanted) -> tuple[list[Table], list[str]]:
+    """The tables in the order of their sites' names, and notes on what else a folder holds."""
+    given, notes = wanted.data, []
     if given is None:
         raise InputError("give the table with --data")
-    if isinstance(given, Path) and (parquet_parts(given) or not os.path.isdir(given)):
-        return [(None, _of_file(given, settings.sheet, wanted))], [fingerprint(given)], []
-    graph = Path(os.path.expanduser(getattr(settings, "graph", ""))).resolve()  # It may lie among the sites' files.
-    for path in given if isinstance(given, list) else [given]:
-        found, others = tables_in(path) if os.path.isdir(path) and not parquet_parts(path) else ([path], [])
-        if not (found := [file for file in found if file == path or file.resolve() != graph]):
-            raise InputError(f"the folder {path} holds no data file, such as a .csv, .xlsx or .rds")
-        paths += found
-        notes += [f"Not read in {path.resolve().name}: {some(file.name for file in others)}."] if others else []
-    tables = [(site_of(path), _of_file(path, settings.sheet, wanted)) for path in paths]
-    return list(tables), list(map(fingerprint, paths)), notes
+    if isinstance(given, Frames):
+        if wanted.sheet is not None:
+            raise InputError("--sheet goes with a workbook, and a DataFrame is none")
+        sources = {site: "the DataFrame" if site is None else f"the DataFrame of {site}" for site in given.by_site}
+        tables = [replace(_of_frame(sources[site], given.by_site[site], wanted), site=site) for site in sources]
+    elif isinstance(given, Path) and (parquet_parts(given) or not os.path.isdir(given)):
+        tables = [replace(_of_file(given, wanted), path=given)]
+    else:
+        tables, graph = [], Path(os.path.expanduser(getattr(wanted, "graph", ""))).resolve()
+        for path in given if isinstance(given, list) else [given]:
+            found, others = tables_in(path) if os.path.isdir(path) and not parquet_parts(path) else ([path], [])
+            if not (found := [file for file in found if file == path or file.resolve() != graph]):
+                raise InputError(f"the folder {path} holds no data file, such as a .csv, .xlsx or .rds")
+            tables += [replace(_of_file(f, wanted), site=site_of(f), path=f) for f in found]
+            notes += [f"Not read in {path.resolve().name}: {some(file.name for file in others)}."] * bool(others)
+    by_site: dict[str, Table] = {}
+    for table in tables:
+        if (other := by_site.setdefault(folded(str(table.site)), table)) is not table:
+            raise InputError(f"{other.source} and {table.source} both name the site {table.site}; rename one")
+    names = in_order(str(table.site) for table in tables)
+    return [replace(by_site[folded(name)], transposed=wanted.transpose) for name in names], notes
 
 
 def site_of(path: Path) -> str:
@@ -113,18 +121,15 @@ def site_of(path: Path) -> str:
     return normalize("NFC", unpacked(path).stem)
 
 
-def _of_file(path: Path, sheet: str | None, wanted: Wanted) -> Table:
+def _of_file(path: Path, wanted: Wanted) -> Table:
     suffix, source = ".parquet" if path.is_dir() else unpacked(path).suffix.lower(), str(path)
-    if suffix in _UNREAD or (
-        unpacked(path) != path and suffix in (*WORKBOOKS, *formats.ARRAY_FILES, ".parquet", ".dta")
-    ):
-        kind = suffix + path.suffix.lower() * (unpacked(path) != path)
-        raise InputError(f"{kind} files are not read; unpack {path}, or save it as CSV, Excel, R, MATLAB or NumPy")
+    packed = path.suffix.lower() * (unpacked(path) != path)
+    if suffix in _UNREAD or (packed and suffix in (*WORKBOOKS, *formats.ARRAY_FILES, ".parquet", ".dta")):
+        raise InputError(f"{suffix}{packed} files are not read; unpack {path}, or save it as CSV, Excel, R or NumPy")
     if suffix in WORKBOOKS:
-        sheet, rows = sheet_rows(path, sheet)
-        frame, notes = cell_frame(path, rows, wanted)
-        return Table(source, frame, True, transposed=wanted.transposed, origin={"sheet": sheet}, notes=notes)
-    if sheet is not None:
+        sheet, rows = sheet_rows(path, wanted.sheet)
+        return Table(source, *cell_frame(path, rows, wanted), text=True, origin={"sheet": sheet})
+    if wanted.sheet is not None:
         raise InputError(f"--sheet goes with a workbook, and {path} is none")
     if suffix in formats.ARRAY_FILES:
         return _of_arrays(source, formats.read_arrays(path), wanted)
@@ -136,33 +141,32 @@ def _of_file(path: Path, sheet: str | None, wanted: Wanted) -> Table:
         matrix = formats.read_market(path, text)
         return _of_arrays(source, formats.market_entries(matrix) if wanted.entries else {"X": matrix}, wanted)
     if suffix not in (".csv", ".tsv") and _LIBSVM_LINE.search(text[:100_000]):
-        if wanted.transposed:
+        if wanted.transpose:
             raise InputError(f"--transpose does not go with {path}: LIBSVM text has a sample in each line")
         variables, base = formats.read_libsvm(path, text)
         note = f"The LIBSVM indices were read as {base}-based. Each column is named, and matched, by its index."
         table = _of_arrays(source, variables, wanted, base)
         return replace(table, sparse=True, origin={"index_base": base}, notes=[note])
-    frame, notes = text_frame(path, text, wanted)
-    return Table(source, frame, True, transposed=wanted.transposed, notes=notes)
+    return Table(source, *text_frame(path, text, wanted), text=True)
 
 
 def _of_frame(source: str, frame: pd.DataFrame, wanted: Wanted) -> Table:
     """The index is no column."""
     if frame.empty:
         raise InputError(f"{source} holds no rows")
-    if wanted.transposed:
+    if wanted.transpose:
         named = isinstance(frame.index, pd.RangeIndex) and frame.dtypes.iloc[0].kind == "O"
         frame = (frame.set_index(frame.columns[0]) if named else frame).T.infer_objects()
     names = list(map(str, frame.columns))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{source} has two {'rows' if wanted.transposed else 'columns'} named {repeated[0]!r}")
+        raise InputError(f"{source} has two {'rows' if wanted.transpose else 'columns'} named {repeated[0]!r}")
     frame = frame.set_axis(names, axis=1).set_axis(range(1, len(frame) + 1))
-    return Table(source, frame, transposed=wanted.transposed)
+    return Table(source, frame)
 
 
 def _of_arrays(source: str, arrays: formats.Variables, wanted: Wanted, base: int = 1) -> Table:
     """The arrays that are needed, side by side. Their shapes tell the roles that the settings do not."""
-    if wanted.transposed:
+    if wanted.transpose:
         if not any(len(values.shape) == 2 for values in arrays.values()):
             raise InputError(f"--transpose needs a matrix, and {source} holds none; in R, save as.matrix of the frame")
         arrays = {name: formats.transposed(values) for name, values in arrays.items()}
@@ -190,7 +194,7 @@ def _of_arrays(source: str, arrays: formats.Variables, wanted: Wanted, base: int
     aside = {*labels, *(found for name in listed(wanted.ignore, shapes) for found in matches(name, shapes))}
     of_rank = [[name for name in shapes if len(shapes[name]) == rank and name not in aside] for rank in range(4)]
     design = list(dict.fromkeys(map(owner, listed(wanted.features, shapes))))
-    response = wanted.response or (None if wanted.predicting else _only_response(of_rank, holds))
+    response = wanted.response or (_only_response(of_rank, holds) if wanted.kind else None)
     first = owner(response) if response else (design or of_rank[2] or list(shapes))[0]
     rows = (*shapes[first], 0)[0]
     if not (design or wanted.entries):
@@ -209,9 +213,9 @@ def _of_arrays(source: str, arrays: formats.Variables, wanted: Wanted, base: int
         used[name] = [f"{name}.{column}" if repeats[column] > 1 and column != name else column for column in names]
         frames.append(pd.DataFrame(formats.dense(arrays[name]), range(1, rows + 1), used[name]))
     if lone:
-        return Table(source, frames[0], transposed=wanted.transposed)
+        return Table(source, frames[0])
     variables = {name: used.get(name, []) for name in shapes}
-    return Table(source, pd.concat(frames, axis=1), False, variables, design, response, transposed=wanted.transposed)
+    return Table(source, pd.concat(frames, axis=1), variables=variables, design=design, response=response)
 
 
 def _only_response(of_rank: list[list[str]], holds: str) -> str:

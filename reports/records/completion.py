@@ -51,7 +51,7 @@ def completion_summary(found: CompletionRecord | None, status: RunStatus) -> lis
     if not found:
         return []
     sizes = f"{len(found.rows)} × {len(found.columns)} ({quoted(found.row_name)} × {quoted(found.column_name)})"
-    lines = [f"The completed matrix is {sizes}, and --out writes it as completed.csv."]
+    lines = [f"The completed matrix is {sizes}, and --out writes it as tables/completed.csv."]
     run, central, (baseline, _, _, means) = found.agents.test_mse, found.centralized.test_mse, _baselines(found)[0]
     if run is None or central is None or means is None:
         lines.append("Hold entries out with --train-rows to see how well it predicts.")

@@ -28,7 +28,7 @@ def examples(page):
 
 
 # The tutorials have tests of their own, which also read the results.
-WITH_EXAMPLES = [page for page in PAGES if any(examples(page)) and page.name not in ("own-work.md", "sites.md")]
+WITH_EXAMPLES = [page for page in PAGES if any(examples(page)) and page.name not in ("own-work.md", "data.md")]
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""The tutorial on a study at several sites, with what it says about the results."""
+"""The manual's example of a study at several sites, with what it says about the results."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from sklearn.linear_model import Lasso
 
 import checks
 
-PAGE = next((Path(__file__).resolve().parents[2] / "docs").rglob("sites.md")).read_text(encoding="utf-8")
+PAGE = next((Path(__file__).resolve().parents[2] / "docs").rglob("data.md")).read_text(encoding="utf-8")
 MAKE_FILES, IN_PYTHON = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)
 COMMANDS = [shlex.split(line) for line in re.findall(r"^dgd2 (.*)", PAGE.replace("\\\n", " "), re.M)]
 

@@ -1,4 +1,4 @@
-"""Networks from files: the choice of a reader. docs/graph-files.md gives the formats and the grammar."""
+"""Networks from files: the choice of a reader. docs/guide/graphs.md gives the formats and the grammar."""
 
 import re
 from dataclasses import replace
@@ -9,11 +9,10 @@ import numpy as np
 from checks.inputs.cells import WORKBOOKS, sheet_rows
 from checks.inputs.files import read_text, unpacked
 from checks.inputs.formats import ARRAY_FILES
-from checks.inputs.graph_files import formats, matrices, neighbours
+from checks.inputs.graph_files import formats, layout
 from checks.inputs.graph_files.edge_lists import edge_list
-from checks.inputs.graph_files.graph import GraphFile
+from checks.inputs.graph_files.graph import GraphFile, node_name
 from checks.inputs.graph_files.layout import Layout, sheet_layout, text_layout
-from checks.inputs.graph_files.names import node_name
 from solvers import InputError
 
 __all__ = ["GraphFile", "node_name", "read_graph"]
@@ -21,13 +20,13 @@ __all__ = ["GraphFile", "node_name", "read_graph"]
 _BY_SUFFIX = {
     ".gml": formats.gml,
     ".json": formats.node_link,
-    ".mtx": matrices.matrix_market,
-    ".adjlist": neighbours.adjacency_list,
-    ".sif": neighbours.sif,
+    ".mtx": layout.matrix_market,
+    ".adjlist": formats.adjacency_list,
+    ".sif": formats.sif,
 }
 # Formats that announce themselves, and would make a wrong edge list under another suffix.
 _BY_START = {
-    r"%+MatrixMarket": matrices.matrix_market,
+    r"%+MatrixMarket": layout.matrix_market,
     r"(%.*\n\s*)*\*(network|vertices)\b": formats.pajek,
     r'\{\s*"': formats.node_link,
     r"graph\s*\[\s": formats.gml,
@@ -54,18 +53,20 @@ def _read(path: Path, directed: bool) -> GraphFile:
     if suffix in (".graphml", ".xml"):
         return formats.graphml(path, directed)
     if suffix in ARRAY_FILES:
-        return matrices.stored_matrix(path, directed)
+        return layout.stored_matrix(path, directed)
     if suffix in WORKBOOKS:
         return _table(path, sheet_layout(path, sheet_rows(path, None)[1]), directed)
-    text = read_text(path, "a graph")
+    text = read_text(path, "a graph", formats.PARSED)
     announced = (reader for start, reader in _BY_START.items() if re.match(start, text.lstrip(), re.IGNORECASE))
     if reader := _BY_SUFFIX.get(suffix) or next(announced, None):
         return reader(path, text, directed)
     if suffix in (".gexf", ".dot", ".gv") or text.lstrip().startswith(("<?xml", "<graphml")):
         raise InputError(f"{path} is not read under this suffix; save the graph as GraphML, named .graphml")
+    if re.match(r"%+\s*bip\b", text.lstrip()):
+        raise InputError(f"{path} is a two-mode network, whose sides share their numbers; give each node its own name")
     return _table(path, text_layout(path, text), directed)
 
 
-def _table(path: Path, layout: Layout, directed: bool) -> GraphFile:
-    graph = matrices.typed_matrix(path, layout.rows, directed) or edge_list(path, layout, directed)
-    return replace(graph, notes=[*layout.notes, *graph.notes])
+def _table(path: Path, table: Layout, directed: bool) -> GraphFile:
+    graph = layout.typed_matrix(path, table.rows, directed) or edge_list(path, table, directed)
+    return replace(graph, notes=[*table.notes, *graph.notes])

@@ -1,14 +1,14 @@
 """Plain edge lists: an optional header, then an edge in each row. What could be read in two ways is refused."""
 
 import csv
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from checks.inputs.cells import Row, is_number, to_number
 from checks.inputs.files import folded, some
-from checks.inputs.graph_files.graph import OWN_WEIGHTS, GraphFile, from_edges
+from checks.inputs.graph_files.graph import OWN_WEIGHTS, GraphFile, from_edges, gaps, node_name, require_one_spelling
 from checks.inputs.graph_files.layout import Layout, named_ends
-from checks.inputs.graph_files.names import gaps, node_name, require_one_spelling
 from solvers import InputError
 
 _ADD_HEADER = "name the nodes' columns source and target in a header"
@@ -106,6 +106,10 @@ def _check_first_row(path: Path, layout: Layout, edges: Edges, directed: bool) -
     for mark in ",;":
         if all((first + second).count(mark) == 1 for first, second in edges):
             raise InputError(f"{path}, row {top.line}: every row could also be split at {mark!r}; {_ADD_HEADER}")
+    # Spaces may be the separator, of names such as a,b or #7, and the lines that were passed over may be edges then.
+    passed = layout.notes or any(re.match(r"\s*[#%]\w", line) for line in layout.comment_lines.values())
+    if passed and layout.separated and all(" " in first + second for first, second in edges):
+        raise InputError(f"{path}, row {top.line}: every row could also be split at a space; {_ADD_HEADER}")
     repeated = ("0", "1") in edges[1:] or (not directed and ("1", "0") in edges)
     if others and _counts_columns(top) and not repeated and (layout.separated or "0" not in others):
         return [

@@ -1,4 +1,4 @@
-"""Formats that declare their nodes. networkx reads them, after a check for what it would let pass."""
+"""Formats with a grammar of their own. networkx reads them, after a check for what it would let pass."""
 
 import json
 import re
@@ -10,20 +10,23 @@ from xml.etree import ElementTree
 
 from checks.inputs.files import COMPRESSED, read_text, reading, require_room
 from checks.inputs.footprint import require_network
-from checks.inputs.graph_files.graph import GraphFile, from_networkx, require_distinct
+from checks.inputs.graph_files.graph import GraphFile, from_edges, from_networkx, node_name, require_distinct
 from solvers import InputError
 
-_PARSED = 40
+PARSED = 60
 """Bytes of Python objects for each byte of a parsed file."""
+_NETWORKX_HEADER = re.compile(r"#.*\n# GMT .*\n")
+# A comment or a name? Or the punctuation of another dialect: "0: 1, 2", a tuple, the attributes of an edge.
+_NO_NAME = re.compile(r"[#{].*|.*[:,;]")
 
 
 def graphml(path: Path, directed: bool) -> GraphFile:
     """GraphML. XML states its own encoding, but a compressed file is expanded as text, within the size limit."""
     import networkx as nx
 
-    text = read_text(path, "a graph") if path.suffix.lower() in COMPRESSED else ""
+    text = read_text(path, "a graph", PARSED) if path.suffix.lower() in COMPRESSED else ""
     with reading(path, "a graph"), warnings.catch_warnings(action="ignore"):
-        require_room(path, _PARSED * (len(text) or path.stat().st_size))
+        require_room(path, PARSED * (len(text) or path.stat().st_size))
         root = ElementTree.fromstring(text or path.read_bytes())
         if (graphs := len(root.findall(".//{*}graph"))) > 1:
             raise InputError(f"{path} holds {graphs} graphs; save the network alone, with no groups of nodes")
@@ -40,7 +43,6 @@ def gml(path: Path, text: str, directed: bool) -> GraphFile:
     """GML, by id, since labels repeat in real files."""
     import networkx as nx
 
-    require_room(path, _PARSED * len(text))
     with reading(path, "GML"):
         # networkx refuses repeated edges unless the file declares them, which real files do not.
         graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label="id")
@@ -51,7 +53,6 @@ def node_link(path: Path, text: str, directed: bool) -> GraphFile:
     """Node-link JSON, as networkx and d3 write it. `directed` decides where the file does not say."""
     import networkx as nx
 
-    require_room(path, _PARSED * len(text))
     with reading(path, "node-link JSON"), warnings.catch_warnings(action="ignore"):
         data = json.loads(text)
         if not (isinstance(data, dict) and "nodes" in data and ("edges" in data) != ("links" in data)):
@@ -77,7 +78,6 @@ def pajek(path: Path, text: str, directed: bool) -> GraphFile:
     """Pajek, by number. networkx merges vertices of one label and reads one section, so it is given each in turn."""
     import networkx as nx
 
-    require_room(path, _PARSED * len(text))
     labels, sections = _pajek_sections(path, text)
     vertices = [f"*vertices {len(labels)}", *(f"{node} {node}" for node in labels)]
     with reading(path, "Pajek"):
@@ -123,3 +123,53 @@ def _require_declared(path: Path, graph: Any, declared: Iterable[Any]) -> None:
     known = set(declared)
     if strangers := [node for node in graph if node not in known]:
         raise InputError(f"{path}: an edge names the node {strangers[0]!r}, which the file does not declare")
+
+
+def adjacency_list(path: Path, text: str, directed: bool) -> GraphFile:
+    """networkx's adjacency list. A link may be listed at either end, or at both."""
+    import networkx as nx
+
+    header = _NETWORKX_HEADER.match(text)
+    lines = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        words = [] if header and number == 1 else re.split(r"(?:^|\s)#+(?:\s|$)", line)[0].split()
+        if odd := next(filter(_NO_NAME.fullmatch, words), None):
+            raise InputError(
+                f"{path}, row {number}: {odd!r} is no node of an adjacency list. "
+                "Only spaces separate its nodes, and a comment starts with # and a space"
+            )
+        if words:
+            lines[number] = list(map(node_name, words))
+    if header:
+        _require_a_line_each(path, lines)
+    # No line holds a line feed, so networkx cuts no name at a #.
+    kind = nx.DiGraph if directed else nx.Graph
+    graph = nx.parse_adjlist(map(" ".join, lines.values()), comments="\n", create_using=kind)
+    return from_edges(path, list(graph.edges), directed, lone=graph)
+
+
+def _require_a_line_each(path: Path, lines: dict[int, list[str]]) -> None:
+    """networkx starts one line with each node, and does not quote a name that holds a space."""
+    starts = {words[0]: number for number, words in lines.items()}
+    for number, words in lines.items():
+        if starts[words[0]] != number or not starts.keys() >= set(words):
+            raise InputError(
+                f"{path}, row {number}: not every node starts exactly one line, as when names hold spaces; "
+                "save the graph as GraphML"
+            )
+
+
+def sif(path: Path, text: str, directed: bool) -> GraphFile:
+    """Cytoscape's SIF: a node, a relation, and the nodes it leads to. In a file with tabs, only tabs separate."""
+    lines = [line.strip() for line in text.split("\n")]
+    separator = "\t" if any("\t" in line for line in lines) else None
+    nodes, edges = [], []
+    for number, line in enumerate(lines, 1):
+        if not line:
+            continue
+        cells = [node_name(cell.strip()) for cell in line.split(separator)]
+        if len(cells) == 2 or not all(cells):
+            raise InputError(f"{path}, row {number}: SIF needs a node, a relation and a node, not {line[:40]!r}")
+        nodes.append(cells[0])
+        edges += [(cells[0], target) for target in cells[2:]]
+    return from_edges(path, edges, directed, lone=nodes)

@@ -1,21 +1,26 @@
-"""What every reader of a graph returns."""
+"""What every reader of a graph returns, and the names of its nodes: one spelling each, and no slips."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from checks.inputs.files import in_order, some
+from checks.inputs.cells import to_number
+from checks.inputs.files import folded, in_order, some
 from checks.inputs.footprint import require_network
-from checks.inputs.graph_files.names import composed, gaps, require_one_spelling
 from solvers import InputError
 from solvers.problem import Array
 from solvers.problem.graphs import Adjacency
 
 OWN_WEIGHTS = "To set the weights, give the matrix W."
+SHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
+"""What a spreadsheet leaves of a failed formula, such as #REF!. It is neither a comment nor a name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,3 +88,41 @@ def require_distinct(path: Path, ids: Iterable[str]) -> None:
     """networkx merges two nodes of one id."""
     if repeated := [node for node, count in Counter(ids).items() if count > 1]:
         raise InputError(f"{path} declares the node {repeated[0]!r} more than once; give each node an id of its own")
+
+
+def composed(text: str) -> str:
+    """The text under NFC, where ü is the same however it was typed."""
+    return unicodedata.normalize("NFC", text)
+
+
+def node_name(text: str) -> str:
+    """One spelling for each name and each whole number, so that 1, 01 and 1.0e+00 are the same node."""
+    text = composed(text)
+    if text.isdecimal():
+        return text.lstrip("0") or "0"
+    return str(int(value)) if (value := to_number(text)).is_integer() and re.search(r"\.|[eE]\+", text) else text
+
+
+def require_one_spelling(path: Path, nodes: list[str]) -> None:
+    """Where a file does not declare its nodes, a slip makes a new node, and so another network."""
+    spellings: dict[str, str] = {}
+    for node in nodes:
+        seen = "".join(letter for letter in folded(node) if unicodedata.category(letter) not in ("Cc", "Cf"))
+        if "\x1b" in node:
+            raise InputError(f"{path} has a terminal's colour codes in the node {node!r}; remove them")
+        if (other := spellings.setdefault(seen.rstrip("."), node)) != node:
+            raise InputError(f"{path} has the nodes {other!r} and {node!r}; spell them alike, or tell them apart")
+    odd = [node for node in nodes if not node.isdecimal()]
+    if 0 < 2 * len(odd) < len(nodes):
+        raise InputError(f"{path} numbers its nodes, but also has {some(map(repr, odd))}; correct it or name them all")
+    if failed := [node for node in odd if re.fullmatch(SHEET_ERROR, node)]:
+        raise InputError(f"{path} has a formula's error, {failed[0]}, in place of a node; correct it")
+
+
+def gaps(nodes: Iterable[str]) -> list[str] | None:
+    """The runs of numbers that the nodes skip, or None unless the nodes are numbered."""
+    names = set(nodes)
+    if not all(name.isdecimal() and len(name) < 19 for name in names):
+        return None
+    skips = [(low + 1, high - 1) for low, high in pairwise(sorted(map(int, names))) if high > low + 1]
+    return [str(first) if first == last else f"{first} to {last}" for first, last in skips]

@@ -96,7 +96,7 @@ def test_the_report_has_the_matrix_and_its_errors(ratings, tmp_path, run):
     assert found["baseline_test_mse"] == pytest.approx(baseline)
     assert f"{baseline:.4g} for the row and column means" in " ".join(shown.stdout.split())
 
-    with (tmp_path / "out" / "completed.csv").open(encoding="utf-8-sig") as written:
+    with (tmp_path / "out" / "tables" / "completed.csv").open(encoding="utf-8-sig") as written:
         header, *lines = csv.reader(written)
     assert header == ["user", *map(str, range(1, 10))]
     table = {line[0].removeprefix("'"): list(map(float, line[1:])) for line in lines}

@@ -268,7 +268,9 @@ def test_a_bad_agent_column_is_refused(load, tmp_path, monkeypatch, sites, setti
 
 def test_a_run_says_what_it_read_and_did(run, tmp_path):
     (tmp_path / "trial.csv").write_text(held_by(*"abbb"))
-    shown = run("theorem2", "--data", tmp_path / "trial.csv", "--response", "Y", "--agent-column", "site").stdout
+    shown = run(
+        "theorem2", "--data", tmp_path / "trial.csv", "--response", "Y", "--agent-column", "site", "--verbose"
+    ).stdout
     shown = " ".join(shown.split())
     assert re.search(r"trial\.csv.* y .*age, dose.*features standardized.*response centred", shown)
     assert re.search("4 rows.* 2 features.* 2 agents.* 1 to 3 .*column site", shown)
