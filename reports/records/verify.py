@@ -39,6 +39,8 @@ class VerifyRecord(Stored):
     rigorous: bool = False
     unconfirmed: list[ClaimRecord] = []
     """The fields that then differ, and that `excuse` may explain. Each is named by its path."""
+    lacking: list[str] = []
+    """The paths of the keys that this version stores, and that result does not."""
     excuse: str | None = None
 
 
@@ -56,17 +58,19 @@ def view(record: VerifyRecord) -> Document:
         for claim in failing[:_SHOWN]
     ]
     tables = [_table("claims", "Claims", claims)]
+    if record.excuse:
+        summary.append(
+            f"{record.excuse}, so not every field need recur here. Its certificates are checked as they stand."
+        )
+    elif record.repeated and not failing:
+        summary.append("Its certificates hold on the data, and when it is made again every field is the same.")
     if unconfirmed:
         fields = f"{len(unconfirmed)} of its fields could not be confirmed"
         outcome = f"{outcome if failing else f'{len(claims)} claims hold'}, and {fields}"
-        summary.append(
-            f"{record.excuse}, so its wording and what its searches found need not recur here. Its certificates were "
-            "checked as they stand. These fields differ when it is made again: "
-            f"{', '.join(each.claim for each in unconfirmed[:_NAMED])}{', …' * (len(unconfirmed) > _NAMED)}"
-        )
+        summary.append(f"These differ when it is made again: {_some([each.claim for each in unconfirmed])}.")
         tables.append(_table("unconfirmed", "Not confirmed", unconfirmed))
-    elif record.repeated and not failing:
-        summary.append("Its certificates hold on the data, and when it is made again every field is the same.")
+    if record.lacking:
+        summary.append(f"It lacks keys that this version stores: {_some(record.lacking)}.")
     if record.rigorous:
         proved = sum(claim.holds and claim.arithmetic != "float" for claim in claims)
         floats = sum(claim.arithmetic == "float" for claim in claims)
@@ -79,8 +83,14 @@ def view(record: VerifyRecord) -> Document:
     return Document(headline, tuple(summary), tuple(tables), notes=notes)
 
 
+def _some(paths: list[str]) -> str:
+    """The shortest stand for the largest parts, and so come first."""
+    shown = ", ".join(sorted(paths, key=lambda path: path.count("."))[:_NAMED])
+    return shown if len(paths) <= _NAMED else f"{shown}, and {len(paths) - _NAMED} more"
+
+
 def _table(name: str, title: str, claims: list[ClaimRecord]) -> Table:
     frame = data_frame(
         map(dict, claims), columns=["claim", "stored", "recomputed", "holds", "arithmetic"], dtype=object
     )
-    return Table(name, title, frame)
+    return Table(name, title, frame, on_terminal=False)

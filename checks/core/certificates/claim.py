@@ -113,12 +113,15 @@ def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9
     fresh = {"rate": found.rate, "floor": found.proved_floor, "envelope": envelope, "first_escape": escape}
     fresh |= {"verdict": decide(found, escape, row.problem, row.method, row.run.step), **found.terms, **fields}
     stated = stored.model_dump(include=set(fresh), exclude_unset=True)
-    if stored.verdict == "skipped" and fresh["verdict"] == "not-applicable":
-        fresh["verdict"] = "skipped"
+    if {stored.verdict, fresh["verdict"]} == {"skipped", "not-applicable"}:
+        del fresh["verdict"]  # Neither promises anything, and evidence cannot tell them apart.
     if not (row.problem.network.fixed or "horizon" in stored.model_fields_set):
         del fresh["floor"]  # Before rows had a horizon, this was only a term of the envelope.
     for side, premises in (stated, stored.premises + stored.remarks), (fresh, found.premises + found.remarks):
         side["premise"] = {p.name: {"status": p.status, "left": p.left, "right": p.right} for p in premises}
+    for each in found.premises:  # A later version may add a premise that holds, but none that fails may be left out.
+        if each.status != "certified":
+            stated["premise"].setdefault(each.name, {"status": "left out"})
     sides = {f"premise.{each.name}.*": TOLERANCE * abs(each.right or 0.0) for each in stored.premises + stored.remarks}
     failing = [
         each._replace(claim=f"{found.name}: its {each.claim} follows")

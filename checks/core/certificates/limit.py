@@ -27,8 +27,7 @@ def verify_limit(limit: LimitRecord | None, bound: Bound, row: Row) -> Iterator[
         yield Claim("limit: without a closing stage it promises nothing", stored.verdict, "not-applicable", silent)
         return
     linear = Linear(problem, needed(row.method.scheme, "scheme"), row.run.step, arithmetic)
-    theta = np.zeros(problem.theta0.shape)
-    theta.flat[closing.index] = closing.entries
+    theta = stored_point(closing, problem)
     point = linear.point(theta, np.array(closing.levels))
     residual, mu = (needed(stored.terms[name], name) for name in ("residual", "mu_minus"))
 
@@ -90,6 +89,13 @@ def _conclusions(
         found = Prediction(bound.name, bound.title, premises, q * q, claimed, {"start_distance": distance})
         left = {} if limit.left_at is None else {"verdict": "violated", "first_escape": stored.first_escape}
         yield from follows(row, found, envelope, 1e-9, **left)
+
+
+def stored_point(closing: Closing, problem: Problem) -> Array:
+    """The fixed point, as a stack."""
+    theta = np.zeros(problem.theta0.shape)
+    theta.flat[closing.index] = closing.entries
+    return theta
 
 
 def _near(stored: float, again: float, problem: Problem) -> bool:

@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 import bounds.limit
+from checks.core.certificates.arithmetic import FLOATS, Arithmetic
 from checks.core.certificates.claim import Claim, Row, close, needed, same, summarized
 from checks.core.certificates.face import Face
 from checks.core.certificates.limit import verify_limit
@@ -99,7 +100,9 @@ def as_run(schedule: Schedule, problem: Problem, catalog: Catalog) -> tuple[Prob
     return problem.with_rounds(schedule.rounds).with_gossip(schedule.gossip), method
 
 
-def verify_schedule(problem: Problem, schedules: Schedules, catalog: Catalog) -> Iterator[Claim]:
+def verify_schedule(
+    problem: Problem, schedules: Schedules, catalog: Catalog, arithmetic: Arithmetic = FLOATS
+) -> Iterator[Claim]:
     """The limit bounds, the prefix of the run, and the inequality that takes over from it."""
     schedule = needed(schedules.certified, "certified")
     proof, alone = needed(schedules.certificate, "certificate"), pooled_problem(problem)
@@ -107,8 +110,8 @@ def verify_schedule(problem: Problem, schedules: Schedules, catalog: Catalog) ->
     stated = list(_stated(problem, method, schedules))
     claims = summarized("schedule: the proof is for its method and step, and its costs add up", stated)
     if all(claim.holds for claim in claims):
-        claims += _limit("centralized", proof.pooled, alone, catalog.method("dgd2"))
-        claims += _limit("schedule", proof.run, problem, method) if proof.run else ()
+        claims += _limit("centralized", proof.pooled, alone, catalog.method("dgd2"), arithmetic)
+        claims += _limit("schedule", proof.run, problem, method, arithmetic) if proof.run else ()
     yield from claims
     if not all(claim.holds for claim in claims):
         return
@@ -165,10 +168,12 @@ def _stated(problem: Problem, method: Method, schedules: Schedules) -> Iterator[
         yield same("schedule: the limit is that of its step", schedule.step, proof.run.run.step)
 
 
-def _limit(name: str, evidence: LimitEvidence, problem: Problem, method: Method) -> Iterator[Claim]:
+def _limit(
+    name: str, evidence: LimitEvidence, problem: Problem, method: Method, arithmetic: Arithmetic
+) -> Iterator[Claim]:
     yield same(f"{name}: its limit bound is verified", evidence.bound.verdict, "verified")
     for claim in verify_limit(
-        evidence.limit, bounds.limit.Limit(), Row(evidence.bound, problem, method, evidence.run, {})
+        evidence.limit, bounds.limit.Limit(), Row(evidence.bound, problem, method, evidence.run, {}, arithmetic)
     ):
         yield claim._replace(claim=f"{name}: {claim.claim}")
 

@@ -26,9 +26,9 @@ _DRAWING = ("measure", "search_samples", "cross_validate", "folds")
 def _claims(received: Received) -> Iterator[Claim]:
     problem, schedules, catalog = received.problem, received.record.schedule, received.catalog
     if received.record.constants:
-        yield from verify_tau(problem, received.record.constants)
+        yield from verify_tau(problem, received.record.constants, received.arithmetic)
     if schedules and schedules.certified:
-        yield from verify_schedule(problem, schedules, catalog)
+        yield from verify_schedule(problem, schedules, catalog, received.arithmetic)
         proof, mixing = needed(schedules.certificate, "certificate"), as_run(schedules.certified, problem, catalog)[0]
         yield from verify_run("the centralized run", pooled_problem(problem), proof.pooled.run, received)
         yield from verify_run("the schedule's run", mixing, proof.run.run, received) if proof.run else ()

@@ -114,7 +114,7 @@ class Received:
     def elsewhere(self) -> str | None:
         """Why its searches and its wording may differ from those here. None if nothing excuses a difference."""
         if (stated := self.record.versions) != versions():
-            return f"It states another version or machine (dgd2 {stated.get('dgd2')}, build {stated.get('build')})"
+            return f"It states another version or machine (dgd2 {stated.get('dgd2', 'of no version')})"
         ours, theirs = (each.get("problem") or {} for each in (self.rebuilt, self.stored))
         if ours.get("fingerprint") != theirs.get("fingerprint"):
             return "Its data differs from that here in the last digits"

@@ -121,12 +121,14 @@ def verify_result(
 def _verify(received: Received) -> VerifyRecord:
     received.progress("Checking the certificates", 0, None)
     claims = [*received.kind.claims(received)]
-    unconfirmed: list[Claim] = []
-    if repeated := received.repeat and all(claim.holds for claim in claims):
-        failing, unconfirmed = _compare(received)
-        claims += failing or [Claim(f"made again, every {'other ' * bool(unconfirmed)}field agrees", True, True, True)]
+    repeated = received.repeat and all(claim.holds for claim in claims)
+    failing, unconfirmed, lacking = _compare(received) if repeated else ([], [], [])
+    excuse = None
+    if unconfirmed or lacking:
+        excuse = received.elsewhere or "Its problem was given in another way than it states"
+    if repeated:
+        claims += failing or [Claim(f"made again, every {'other ' * bool(excuse)}field agrees", True, True, True)]
     subject, verdict = received.kind.subject(received.record)
-    excuse = (received.elsewhere or "Its problem was given in another way than it states") if unconfirmed else None
     return VerifyRecord(
         holds=all(claim.holds for claim in claims),
         checked=Checked(theorem=subject, verdict=verdict, command=received.record.command),
@@ -135,33 +137,38 @@ def _verify(received: Received) -> VerifyRecord:
         repeated=repeated,
         rigorous=received.arithmetic is not FLOATS,
         unconfirmed=[ClaimRecord(**plain(claim._asdict())) for claim in unconfirmed],
+        lacking=[each.claim for each in lacking],
         excuse=excuse,
     )
 
 
-def _compare(received: Received) -> tuple[list[Claim], list[Claim]]:
-    """The fields that differ from those of the rebuilt result: those that fail, and those that have an excuse."""
+def _compare(received: Received) -> tuple[list[Claim], list[Claim], list[Claim]]:
+    """The fields that differ from the rebuilt result's: those that fail, that have an excuse, and that it lacks."""
     stored, fresh, kind = dict(received.stored), dict(received.rebuilt), received.kind
     if "options" in stored:
         name = stored.get("theorem", stored["kind"])
         fresh["command"] = shlex.join(["dgd2", name, *option_words(stored["options"] or {})])
-    elif "command" in stored:  # The options were read from it.
+    elif "command" in stored and received.elsewhere:  # The options were read from it.
         fresh["command"] = stored["command"]
     stored, fresh = ({key: each for key, each in side.items() if key not in EXEMPT} for side in (stored, fresh))
-    excused = received.restated
+    excused, lacking = received.restated, []
     if received.elsewhere:
-        found = differences(stored, fresh, TOLERANCE, kind.allowances(received))
+        found = [*differences(stored, fresh, TOLERANCE, kind.allowances(received))]
         # What an earlier version did not store, it did not claim.
-        differing = [each for each in found if each.stored is not ABSENT]
-        excused += _WORDING + [each.claim for each in differing if each.recomputed is ABSENT]
+        lacking, found = ([each for each in found if (each.stored is ABSENT) == absent] for absent in (True, False))
+        excused += _WORDING
         for pattern, following in kind.searched.items():
-            excused += [pattern, *following] if any(fnmatchcase(each.claim, pattern) for each in differing) else []
+            excused += [pattern, *following] if any(fnmatchcase(each.claim, pattern) for each in found) else []
     else:
-        differing = [*differences(stored, fresh, 1e-9)]
-    has_excuse = [any(fnmatchcase(each.claim, pattern) for pattern in excused) for each in differing]
-    pairs = list(zip(differing, has_excuse, strict=True))
-    failing = [each._replace(claim=f"{each.claim} is made again") for each, excuse in pairs if not excuse]
-    return failing, [each for each, excuse in pairs if excuse]
+        found = [*differences(stored, fresh, 1e-9)]
+    failing, unconfirmed = [], []
+    for each in found:
+        retired = received.elsewhere and each.recomputed is ABSENT
+        if retired or any(fnmatchcase(each.claim, pattern) for pattern in excused):
+            unconfirmed.append(each)
+        else:
+            failing.append(each._replace(claim=f"{each.claim} is made again"))
+    return failing, unconfirmed, lacking
 
 
 def _catalog(record: Stored, plugins: Sequence[Plugin], bounds: Iterable[Bound], method: Method | None) -> Catalog:

@@ -1,14 +1,17 @@
 """The second check of a result of `theorem2` or `theorem3`."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, differences, summarized
+from checks.core.baseline import baseline
+from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, differences, needed, summarized
+from checks.core.certificates.limit import stored_point
 from checks.core.certificates.rows import verify_record
+from checks.core.fitted import describe_coefficients, describe_completion
 from checks.core.observation import observe
 from checks.core.result import Result
 from checks.inputs.problem_settings import TheoremSettings
@@ -35,9 +38,36 @@ def _claims(received: Received) -> Iterator[Claim]:
     yield from claims
     # Another build may choose another step, so the rebuilt result need not hold these runs.
     if received.repeat and all(claim.holds for claim in claims) and received.elsewhere:
-        yield from verify_run("the run", received.problem, record.run, received)
+        run = yield from verify_run("the run", received.problem, record.run, received)
+        yield from summarized("the agents' estimates and the limit's distances follow", _estimates(received, run))
         for name, row in record.bounds.items():
             yield from verify_run(f"the run of {name}", received.problem, row.run, received) if row.run else ()
+
+
+def _estimates(received: Received, run: Run | None) -> Iterator[Claim]:
+    """What follows from the stored run and the stored fixed point, which the rebuilt result need not share."""
+    record, problem, fresh = received.record, received.problem, dict[str, Any]()
+    if run and record.coefficients and record.coefficients.agents:
+        found = needed(describe_coefficients(problem, run.trace.theta), "coefficients")
+        fresh["coefficients"] = found.model_dump(include={"agents", "agent_intercepts", "held_out"})
+    if run and (completion := describe_completion(problem, run.trace.theta)):
+        fresh["completion"] = completion.model_dump(include={"agents": {"train_mse", "test_mse"}})
+    if record.limit and (closing := next((row.closing for row in record.bounds.values() if row.closing), None)):
+        pooled = baseline(problem).solution.theta
+        apart = np.sum((stored_point(closing, problem) - pooled) ** 2, axis=1)
+        fresh["limit"] = {
+            "stat": np.sum((pooled - problem.theta_star) ** 2),
+            "net": apart.mean(),
+            "worst_agent": apart.max(),
+        }
+    # These are squared distances from θ̂, which is found again.
+    shift = 10 * TOLERANCE * problem.ball.radius
+    allowances = {
+        f"limit.{name}": shift * (2 * math.sqrt(value) + shift) for name, value in fresh.get("limit", {}).items()
+    }
+    for each in differences(received.stored, plain(fresh), TOLERANCE, allowances | _allowances(received)):
+        if ABSENT not in (each.stored, each.recomputed):
+            yield each._replace(claim=f"{each.claim} follows")
 
 
 def _rebuild(received: Received) -> Result:
@@ -103,8 +133,10 @@ KIND: Kind = Kind(
 )
 
 
-def verify_run(title: str, problem: Problem, stored: RunRecord, received: Received) -> Iterator[Claim]:
-    """The run, made again at its stored step: its errors, and the figures that are read from them."""
+def verify_run(
+    title: str, problem: Problem, stored: RunRecord, received: Received
+) -> Generator[Claim, None, Run | None]:
+    """The run, made again at its stored step: its errors, and what is read from them. Returns it if it is stable."""
     method, count = received.catalog.method(stored.method), len(stored.error)
     run = Run.of(problem, method, stored.step, count - 1, received.progress)
     lengths, scale = np.sqrt(run.trace.error), float(np.linalg.norm(problem.theta_star))
@@ -120,7 +152,7 @@ def verify_run(title: str, problem: Problem, stored: RunRecord, received: Receiv
     if not agrees[:steady].all():
         t = int(agrees.argmin())
         yield Claim(f"{title}: the error at t = {t} is repeated", stored.error[t], run.trace.error[t], False)
-        return
+        return None
     how_far = "" if steady == count else ", until its instability has amplified rounding"
     yield Claim(f"{title}: the errors are repeated{how_far}", count, steady, True)
 
@@ -133,6 +165,7 @@ def verify_run(title: str, problem: Problem, stored: RunRecord, received: Receiv
     found = differences(left, right, TOLERANCE, {"train_loss": least, "test_mse": least})
     failing = [each._replace(claim=f"{title}: {each.claim} follows") for each in found if each.stored is not ABSENT]
     yield from summarized(f"{title}: its status, floor, rate and losses follow", failing)
+    return run if steady == count else None
 
 
 def _just_converging(trace: Trace) -> bool:

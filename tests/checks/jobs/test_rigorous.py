@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from checks import Result, check, load_problem, verify_result
+from checks import Result, check, load_problem, plan_run, verify_result
 from checks.core.certificates.arithmetic import FLOATS, Balls
 from checks.core.certificates.stages import Linear
 from reports.records.theorem import Closing, StageRecord
@@ -182,6 +182,13 @@ def test_floats_leave_room_for_the_rounding_of_many_rounds():
 def test_balls_keep_their_digits_under_chebyshev_gossip_on_weak_links():
     problem, result = weak(1e-3, 30, "chebyshev")
     assert (result.verdict, verify_result(result, problem, rigorous=True).holds) == ("verified", True)
+
+
+def test_the_limit_bounds_of_a_plan_are_proved():
+    problem = load_problem(dim=3, agents=3, samples=60, sparsity=1)
+    outcome = verify_result(plan_run(problem, tolerance=0.05, methods="dgd2", rounds=3), problem, rigorous=True)
+    assert outcome.holds
+    assert {row["arithmetic"] for row in outcome.claims if "every stage" in row["claim"]} == {"ball"}
 
 
 def test_without_the_extra_it_names_it(monkeypatch):

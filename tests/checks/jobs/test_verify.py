@@ -402,4 +402,5 @@ def test_the_options_build_the_problem_and_the_command_only_without_them(record)
         ("dgd2 theorem2 --dim=8", made["command"])
     ]
     del made["options"]
-    assert verify_result(Result(made)).holds
+    assert verify_result(Result(made)).failed
+    assert verify_result(Result(made | {"versions": {}})).holds

@@ -29,6 +29,7 @@ COMMANDS = {
     "prove, a problem": "prove --method tracking --dim 2 --agents 2 --samples 9 --step 0.25 --iterations 4",
     "plan": f"plan {SMALL} --tolerance 0.05 --methods dgd2 --rounds 4 --no-search-samples",
 }
+REMOVED = object()
 WORDS = [
     ("verified", "consistent", "not-applicable", "violated"),
     ("certified", "undecided", "refuted"),
@@ -66,6 +67,8 @@ def changed(record, path, value):
     for key in path[:-1]:
         part = part[key]
     part[path[-1]] = value
+    if value is REMOVED:
+        del part[path[-1]]
     return record
 
 
@@ -97,6 +100,8 @@ def test_a_changed_leaf_fails(made, name, count):
     places = [(path, value) for path, value in leaves(record) if path[0] not in ("versions", "format")]
     places = places if count == "all" else rng.sample(places, count)
     assert [path for path, value in places if passes(changed(record, path, other(value, rng)))] == []
+    keys = rng.sample([path for path, _ in places if isinstance(path[-1], str)], 3)
+    assert [path for path in keys if passes(changed(record, path, REMOVED))] == []
     assert EXEMPT == ("versions", "options", "plugins")
 
 
@@ -128,6 +133,32 @@ def test_what_the_data_decides_fails_in_any_version(made, path):
     assert passes(record)
     value = next(value for place, value in leaves(record) if place == tuple(path.split(".")))
     assert not passes(changed(record, path.split("."), other(value, random.Random(0))))
+
+
+@pytest.mark.parametrize(
+    "path", ["coefficients.centralized.0", "coefficients.agents.p.0", "problem.response", "limit.net"]
+)
+def test_no_other_edit_buys_an_excuse(made, path):
+    record, keys = (
+        made("theorem, data") | {"versions": {}, "*": 1},
+        [int(key) if key.isdigit() else key for key in path.split(".")],
+    )
+    record["run"]["label"], record["options"]["data"] = "Other words", "gone/sites.csv"
+    record["arguments"]["step"] = record["options"]["step"] = record["run"]["step"] / 2
+    assert passes(record)
+    assert not passes(changed(record, keys, "z" if path == "problem.response" else 99.0))
+
+
+def test_a_removed_key_fails_or_is_named(made):
+    record = made("theorem, data")
+    del record["coefficients"], record["bounds"]["cone"]
+    assert not passes(record)
+    outcome = verify_result(Result(record | {"versions": {}}))
+    assert (outcome.holds, set(outcome.lacking), bool(outcome.excuse)) == (True, {"coefficients", "bounds.cone"}, True)
+    record = made("theorem, entries")
+    refuted = [each for each in record["bounds"]["theorem2"]["premises"] if each["status"] != "certified"]
+    record["bounds"]["theorem2"]["premises"].remove(refuted[0])
+    assert verify_result(Result(record), repeat=False).failed
 
 
 def test_a_weaker_search_or_other_words_of_another_version_are_no_forgery():
