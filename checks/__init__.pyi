@@ -7,6 +7,8 @@ from .jobs.concentration import measure_concentration as measure_concentration
 from .jobs.corollaries import apply_corollary as apply_corollary
 from .jobs.errata import check_errata as check_errata
 from .jobs.falsify.run import find_counterexample as find_counterexample
+from .jobs.fit.predict import Fit as Fit
+from .jobs.fit.run import fit_model as fit_model
 from .jobs.lemmas import follow_proof as follow_proof
 from .jobs.plan.radius import choose_radius as choose_radius
 from .jobs.plan.run import plan_run as plan_run

@@ -32,6 +32,10 @@ QUESTIONS: dict[str, dict[str, str]] = {
         "sweep": "checks.jobs.sweep.run",
         "agents": "checks.jobs.agents",
     },
+    "To fit a model across sites": {
+        "fit": "checks.jobs.fit.run",
+        "predict": "checks.jobs.fit.predict",
+    },
     "To see what the paper claims": {
         "corollaries": "checks.jobs.corollaries",
         "concentration": "checks.jobs.concentration",
@@ -58,7 +62,7 @@ _SECTIONS: dict[str, type[Settings]] = {
     "Run": RunSettings,
     "Output": OutputSettings,
 }
-_ACCUMULATED = ("features", "ignore", "categorical")
+_ACCUMULATED = ("features", "ignore", "categorical", "positive", "unpenalized")
 _EPILOG = (
     "SETTINGS.toml takes the options' names as keys, and options override it. "
     "Exit status: 0 done, 1 a bound was violated or a requirement not met, 2 bad input or any other error."

@@ -49,9 +49,7 @@ class _Bracket(TypedDict, total=False):
     tighten: bool
 
 
-class ProblemOptions(_Model, _Network, total=False):
-    """Those of `load_problem` and `verify_result`."""
-
+class _Data(TypedDict, total=False):
     data: "Files | DataFrame | Mapping[str, DataFrame] | None"
     response: str | None
     features: Names | None
@@ -64,6 +62,26 @@ class ProblemOptions(_Model, _Network, total=False):
     sheet: str | None
     train_rows: int | None
     standardize: bool
+
+
+class FitOptions(_Data, _Network, total=False):
+    """Those of `fit_model`."""
+
+    family: Literal["gaussian", "binomial"]
+    positive: str | float | Sequence[str | float] | None
+    penalty: float | None
+    unpenalized: Names | None
+    site_intercepts: bool
+    tolerance: float
+    folds: int
+    iterations: int
+    agents: int
+    seed: int
+
+
+class ProblemOptions(_Model, _Network, _Data, total=False):
+    """Those of `load_problem` and `verify_result`."""
+
     entries: Names | None
     instance: File | None
     regularizer: Literal["l1", "nuclear"]

@@ -1,10 +1,16 @@
 """The mixing steps of one run, and what they cost."""
 
-from typing import Any
+import pickle
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from scipy.sparse.csgraph import shortest_path
 
 from solvers.problem import Array, Network
+
+T = TypeVar("T")
 
 BYTES_PER_NUMBER = 8
 
@@ -12,7 +18,7 @@ BYTES_PER_NUMBER = 8
 class Mixer:
     """Applies the network's steps in turn, from round 0, and counts what all agents send for them.
 
-    This one simulates. One that really sends overrides `__call__`, and keeps the same counts.
+    This one simulates. One that really sends overrides `__call__` and `agree`, and keeps the same counts.
     """
 
     def __init__(self, network: Network) -> None:
@@ -28,6 +34,23 @@ class Mixer:
         self.bytes += (self._vectors(self.rounds) - before) * BYTES_PER_NUMBER * (np.size(stack) // len(stack))
         return next(self._matrices) @ stack
 
+    def agree(self, values: Sequence[T], combine: Callable[[T, T], T]) -> T:
+        """The agents' values, combined on the way up a spanning tree of a fixed network, and handed down again."""
+        (parents, depth), held, found = self.tree, list(values), values[0]
+        for agent, parent in parents.items():
+            self.bytes += message_bytes(held[agent])
+            held[parent] = found = combine(held[parent], held[agent])
+        self.rounds, self.bytes = self.rounds + 2 * depth, self.bytes + len(parents) * message_bytes(found)
+        return found
+
+    @cached_property
+    def tree(self) -> tuple[dict[int, int], int]:
+        """Each agent's parent in a spanning tree of the least depth, from the leaves up, and that depth."""
+        hops, parents = shortest_path(self.network.base != 0, unweighted=True, return_predecessors=True)
+        root = int(hops.max(axis=1).argmin())
+        upward = np.argsort(-hops[root], kind="stable")[:-1].tolist()
+        return {agent: int(parents[root, agent]) for agent in upward}, int(hops[root].max())
+
     def cost(self, steps: Any, width: int) -> tuple[Any, Any]:
         """The rounds and bytes that the first `steps` calls count, on stacks of `width` columns. It takes arrays."""
         rounds = steps * self.network.rounds
@@ -39,3 +62,8 @@ class Mixer:
         """One goes over each directed link in each round, whether it arrives or not."""
         periods, rest = divmod(rounds, len(self._sent) - 1)
         return int(periods * self._sent[-1] + self._sent[rest])
+
+
+def message_bytes(value: object) -> int:
+    """Those of an array's numbers, or else of the pickled object."""
+    return value.nbytes if isinstance(value, np.ndarray) else len(pickle.dumps(value))

@@ -1,12 +1,13 @@
 """Gossip that is really sent, between MPI processes."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from checks.core.world import VECTOR, wait
-from solvers.mixer import Mixer
+from checks.core.world import OBJECT, VECTOR, receive, wait
+from solvers.mixer import Mixer, T, message_bytes
 from solvers.problem import Array, Network
 
 
@@ -27,6 +28,23 @@ class MpiMixer(Mixer):
         """This agent's row of WΘ."""
         self.steps += 1
         return self.network.polynomial.apply(self._round, stack, self.network.rounds)
+
+    def agree(self, values: Sequence[T], combine: Callable[[T, T], T]) -> T:
+        """As in the simulation and in its order, from this agent's one value."""
+        (parents, depth), (found,), own = self.tree, values, self._world.rank
+        children = [agent for agent, parent in parents.items() if parent == own]
+        for child in children:
+            found = combine(found, receive(self._world, child))
+        if own in parents:
+            self._send(found, [parents[own]])
+            found = receive(self._world, parents[own])
+        self._send(found, children)
+        self.rounds += 2 * depth
+        return found
+
+    def _send(self, value: object, receivers: list[int]) -> None:
+        wait([self._world.isend(value, other, OBJECT) for other in receivers])
+        self.bytes += len(receivers) * message_bytes(value)
 
     def _round(self, stack: Array) -> Array:
         """A sender cannot know that a link has failed, so it sends, and the receiver gives that vector no weight."""

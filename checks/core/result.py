@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
@@ -34,12 +34,12 @@ class Result:
     """Whether a bound was violated or a requirement not met, which is exit status 1."""
 
     @classmethod
-    def holding(cls, model: Stored, failed: bool = False) -> "Result":
+    def holding(cls, model: Stored, failed: bool = False) -> Self:
         """A new result, from the model of its kind."""
         return cls(dump(model) | {"versions": versions()}, failed)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Result":
+    def load(cls, path: str | Path) -> Self:
         """Open a stored result: its JSON file, or the folder that `save` wrote."""
         record = reports.read(Path(path))
         try:

@@ -1,4 +1,4 @@
-"""The MPI processes. Process 0 alone reads the data, prints and writes; the others do what it deals them."""
+"""The MPI processes. Process 0 alone prints and writes; the others do what it deals them."""
 
 import hashlib
 import io
@@ -6,8 +6,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stderr, redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Settings)
 W = TypeVar("W", bound=Callable[[], Any])
 
-VECTOR, _FAULT = 0, 1
+VECTOR, OBJECT, _FAULT = 0, 1, 2
 """The tags of messages."""
 
 _WHY = "Give all the same settings: process 0 alone reads the data, and sends each of the others its rows"
@@ -58,6 +58,62 @@ def on_first_process(read: Callable[[], S], work: Callable[[S], T]) -> T | None:
         return work(settings)
     finally:
         deal([None] * everyone.size)
+
+
+def launched() -> bool:
+    """Whether mpiexec started this process as one of several. MPI is loaded only if a launcher has left its mark."""
+    return any(name in os.environ for name in ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK")) and world().size > 1
+
+
+def on_every_process(read: Callable[[], S], work: Callable[[S], T]) -> T | None:
+    """Call `work` on process 0. The others keep their own settings, for what it hands to `start_others`."""
+    if not launched():
+        return work(read())
+    if world().rank:
+        with suppress(InputError):  # Process 0 has the same one.
+            settings = together(read)
+            while job := deal(None):
+                with suppress(InputError):
+                    job(settings)
+        return None
+    settings = together(read)
+    try:
+        return work(settings)
+    finally:
+        start_others(None)
+
+
+def start_others(job: Callable[[Any], Any] | None) -> None:
+    """From process 0, within `on_every_process`. None ends them."""
+    if launched():
+        deal([job] * world().size)
+
+
+def together(work: Callable[[], T]) -> T:
+    """This process's own result of a step that all take. If it fails in any, all raise the first one's error."""
+    if not launched():
+        return work()
+    fault = None
+    try:
+        found = work()
+    except Exception as error:
+        fault = str(error) if isinstance(error, InputError) else unforeseen(error)
+    wait([world().Ibarrier()])
+    for rank, each in enumerate(faults := world().allgather(fault)):
+        if each is not None:
+            raise InputError(each if len(set(faults)) == 1 else f"process {rank}: {each}")
+    return found
+
+
+@contextmanager
+def in_step() -> Iterator[None]:
+    """Around work in which bad input is refused by all processes alike. Any other error must end the rest."""
+    try:
+        yield
+    except BaseException as error:
+        if launched() and not isinstance(error, InputError):
+            abort(unforeseen(error), 2)
+        raise
 
 
 class Stated(NamedTuple):
@@ -126,15 +182,26 @@ def deal(orders: list[Any] | None) -> Any:
 
 
 def wait(requests: list[Any]) -> None:
+    """Until all of them are done."""
+    for request in requests:
+        _poll(request.Test)
+
+
+def receive(group: Any, sender: int) -> Any:
+    """The next object from a process of a communicator."""
+    _poll(lambda: group.Iprobe(sender, OBJECT))
+    return group.recv(source=sender, tag=OBJECT)
+
+
+def _poll(done: Callable[[], bool]) -> None:
     """MPI's own wait keeps its core busy, which starves the awaited process when agents outnumber cores."""
     polls = 0
-    for request in requests:
-        while not request.Test():
-            polls += 1
-            if polls > _SPINS:
-                if world().Iprobe(tag=_FAULT):
-                    abort(*world().recv(tag=_FAULT))
-                time.sleep(min(1e-7 * polls, 0.01))
+    while not done():
+        polls += 1
+        if polls > _SPINS:
+            if world().Iprobe(tag=_FAULT):
+                abort(*world().recv(tag=_FAULT))
+            time.sleep(min(1e-7 * polls, 0.01))
 
 
 def abort(message: str, status: int) -> None:

@@ -20,6 +20,7 @@ CALLS = {
     "load_problem": ("inputs.problem_settings.ProblemSettings", ""),
     "run_agents": ("agents.AgentSettings", OUTPUT),
     "plan_run": ("plan.PlanSettings", OUTPUT),
+    "fit_model": ("fit.FitSettings", f"{OUTPUT} plugin"),
     "run_sweep": ("sweep.PointSettings sweep.SweepSettings", "point verbose"),
     "find_counterexample": ("falsify.SearchSettings", ""),
     "measure_concentration": ("concentration.ConcentrationSettings", ""),

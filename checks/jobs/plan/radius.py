@@ -1,5 +1,6 @@
 """The constraint's radius, by cross-validation on the training rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,10 +8,12 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from checks.core.progress import Progress, silent
+from checks.core.validation import cross_validate, deal_folds
 from solvers import InputError, Problem
 from solvers.problem import Array, Ball
 from solvers.problem.arrays import count
 from solvers.problem.completion import column_means, complete
+from solvers.problem.covariance import Indices
 from solvers.problem.models import stream
 from solvers.problem.reference import active_radius, centralized
 
@@ -39,28 +42,29 @@ def choose_radius(problem: Problem, folds: int = 5, seed: int = 0, progress: Pro
         raise InputError("cross-validation is for real data; where θ* is known, the radius is its norm")
     if count("folds", folds, least=2) > problem.rows:
         raise InputError(f"folds is {folds}, but there are only {problem.rows} training rows")
-    order = stream(seed, "folds").permutation(problem.rows)
-    held_out = np.array_split(order, folds)
-    trials: list[dict[str, float]] = []
-    scores: list[float] = []
-    for radius in _middle(problem) * _GRID:
-        progress("Cross-validating the radius", len(trials), None)
-        ball = replace(problem.ball, radius=float(radius))
-        if ball.norm(_fit(problem, problem.X, problem.y, ball)) < _BINDS * radius:
-            break
-        squares, changes = np.empty((2, problem.rows))
-        for rows in held_out:
-            X, y, X_held, y_held = _fold(problem, rows)
-            fit = X_held @ _fit(problem, X, y, ball)
-            squares[rows] = 2 * problem.datafit.value(fit, y_held)
-            # Radii are compared without y², beside which their differences could be lost in rounding.
-            changes[rows] = fit * (fit - 2 * y_held) if problem.quadratic else squares[rows]
-        spread = np.std([squares[rows].mean() for rows in held_out], ddof=1)
-        trials.append({"radius": ball.radius, "error": squares.mean(), "standard_error": spread / np.sqrt(folds)})
-        scores.append(float(changes.mean()))
-        if np.argmin(scores) < len(trials) - _PATIENCE:
-            break
-    return RadiusChoice(trials[np.argmin(scores)]["radius"], pd.DataFrame(trials))
+    dealt = deal_folds(np.zeros(problem.rows), folds, stream(seed, "folds"))
+    held_out, radii = [np.flatnonzero(dealt == fold) for fold in range(folds)], _middle(problem) * _GRID
+
+    def change(ball: Ball, rows: Indices) -> float:
+        """The held-out error, less that of θ = 0."""
+        X, y, X_held, y_held = _fold(problem, rows)
+        fit, loss = X_held @ _fit(problem, X, y, ball), problem.datafit
+        if problem.quadratic:
+            return float(fit @ (fit - 2 * y_held))
+        return 2 * float(np.sum(loss.value(fit, y_held) - loss.value(0 * fit, y_held)))
+
+    def changes() -> Iterator[Array]:
+        for done, radius in enumerate(radii.tolist()):
+            progress("Cross-validating the radius", done, None)
+            ball = replace(problem.ball, radius=radius)
+            if ball.norm(_fit(problem, problem.X, problem.y, ball)) < _BINDS * radius:
+                return
+            yield np.array([change(ball, rows) for rows in held_out])
+
+    at_zero = [2 * problem.datafit.value(np.zeros(len(rows)), _fold(problem, rows)[3]).sum() for rows in held_out]
+    curve = cross_validate(changes(), np.bincount(dealt).astype(float), _PATIENCE, np.array(at_zero))
+    trials = {"radius": radii[: len(curve.error)], "error": curve.error, "standard_error": curve.standard_error}
+    return RadiusChoice(float(radii[curve.best]), pd.DataFrame(trials))
 
 
 def _middle(problem: Problem) -> float:
@@ -76,7 +80,7 @@ def _fit(problem: Problem, X: Array, y: Array, ball: Ball) -> Array:
     return centralized(X, y, ball, problem.datafit).theta
 
 
-def _fold(problem: Problem, held: np.ndarray) -> _Fold:
+def _fold(problem: Problem, held: Indices) -> _Fold:
     """Standardized data is standardized again without the held-out rows, so that they inform nothing."""
     X, y = problem.X, problem.y
     kept = np.setdiff1d(np.arange(problem.rows), held)

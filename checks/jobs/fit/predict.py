@@ -1,0 +1,115 @@
+"""A stored fit, applied to new rows."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+import reports
+from checks.core.progress import Progress
+from checks.core.result import Result
+from checks.inputs.coding import Coding
+from checks.inputs.files import folded, some
+from checks.inputs.problem_settings import DataSettings
+from checks.inputs.rows import read_rows
+from checks.inputs.tables import site_of
+from checks.options import File
+from checks.predict import PredictSettings
+from reports.document import Table
+from reports.folder import write_atomically, writing
+from reports.markup import to_csv
+from reports.records.fit import FitRecord
+from reports.records.predict import PredictRecord
+from solvers import InputError
+
+
+class Fit(Result):
+    """The result of `fit_model`. `Fit.load` opens a stored one."""
+
+    def predict(
+        self,
+        data: pd.DataFrame | File,
+        *,
+        site: str | None = None,
+        agent_column: str | None = None,
+        sheet: str | None = None,
+        drop_incomplete: bool = False,
+    ) -> pd.DataFrame:
+        """The `prediction` for each row, which under the logistic loss is a probability beside its `log_odds`.
+
+        Parameters
+        ----------
+        data
+            A DataFrame or a file with the fit's features. It is read with the fit's `missing` and `transpose`.
+        site, agent_column
+            For a fit with site intercepts: the site of all the rows, or the column that names each row's. By default
+            that is the fit's agent column, or else the file's name.
+        sheet
+            That of a workbook.
+        drop_incomplete
+            Whether to leave out the rows that lack a feature. Otherwise they are refused.
+
+        Returns
+        -------
+        DataFrame
+            In the order of the rows, with the DataFrame's index, or the rows' numbers in the file.
+        """
+        if self.kind != "fit":
+            raise InputError(f"only a fit can predict, and this result is of kind {self.kind!r}")
+        record = self.typed(FitRecord)
+        if not (fitted := record.coefficients):
+            raise InputError("this fit did not converge, so it has no coefficients to predict with")
+        levels, stated = fitted.site_intercepts, record.arguments
+        if site and agent_column:
+            raise InputError("--site does not go with --agent-column")
+        if (site or agent_column) and not levels:
+            raise InputError("this fit has one intercept for all sites, so it needs no site")
+        column = agent_column or (stated.get("agent_column") if levels and not site else None)
+        # A word for a gap in the response names a column that new rows need not have.
+        known = {"", *map(folded, record.columns), folded(str(column))}
+        words = DataSettings.gather({"missing": stated.get("missing", [])}).missing
+        given: dict[str, Any] = {"agent_column": column, "sheet": sheet, "drop_incomplete": drop_incomplete}
+        given["missing"] = [word for word in words if folded(word.rpartition("=")[0]) in known]
+        settings = DataSettings.gather({**given, "data": data, "transpose": stated.get("transpose", False)})
+        coding, parts = Coding(record.columns, record.levels), []
+        for rows in read_rows(settings, response=None, coding=coding).sites:
+            level = fitted.intercept
+            if levels:
+                level = _intercept(
+                    levels, rows.name or site or (site_of(settings.data) if isinstance(settings.data, Path) else None)
+                )
+            parts.append(pd.Series(coding.design(rows) @ np.array(fitted.values) + level, rows.frame.index))
+        u = pd.concat(parts).sort_index().rename_axis("row")
+        if isinstance(data, pd.DataFrame):
+            u.index = (data.columns if settings.transpose else data.index)[u.index - 1]
+        return pd.DataFrame({"prediction": expit(u), "log_odds": u} if record.positive else {"prediction": u})
+
+
+def _intercept(levels: Mapping[str, float], site: str | None) -> float:
+    for name, level in levels.items():
+        if site is not None and folded(name) == folded(str(site)):
+            return level
+    fault = "say whose rows these are" if site is None else f"{site!r} is none of them; say whose rows these are"
+    raise InputError(f"the fit has an intercept for each of {some(levels)}, and {fault} with --site or --agent-column")
+
+
+def run_command(settings: PredictSettings, progress: Progress) -> Result:
+    """The result of `predict`."""
+    if (out := settings.csv) and out.exists():
+        for name, path in ("data", settings.data), ("fit", settings.result), ("fit", settings.result / "result.json"):
+            if os.path.exists(path) and out.samefile(path):
+                raise InputError(f"--csv {out} would overwrite the {name}; name another file")
+    reports.require_writable(out, None)
+    fit = Fit.load(settings.result)
+    found = fit.predict(
+        settings.data, **settings.model_dump(include={"site", "agent_column", "sheet", "drop_incomplete"})
+    )
+    if out:
+        with writing(out):
+            write_atomically(out, to_csv(Table("predictions", "", found.reset_index())).encode())
+    stated = {name: fit[name] for name in ("response", "positive")}
+    return Result.holding(PredictRecord(**stated, **found.reset_index().to_dict("list"), csv=out and str(out)))
