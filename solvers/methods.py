@@ -227,10 +227,10 @@ def with_momentum(method: str | Method, beta: float) -> Method:
         raise InputError(f"momentum needs a method whose map has one stack, as that of ATC has. {method.label} is none")
 
     def advance(ops: Operators, step: float, theta: Array, move: Array) -> tuple[Array, Array]:
-        values = [theta + beta * move]
-        for op, terms in program.calls:
+        values, inner = [theta + beta * move], program.at(step) if isinstance(step, float) else program
+        for op, terms in inner.calls:
             values.append(getattr(ops, op)(sum((values[place] * factor for place, factor in terms), 0 * theta)))
-        following = sum((values[place] * factor for place, factor in program.outputs[0]), 0 * theta)
+        following = sum((values[place] * factor for place, factor in inner.outputs[0]), 0 * theta)
         return following, following - theta
 
     return Method.from_map(f"{method.label} with momentum {beta:g}", advance, name=f"{method.name}+{beta!r}")

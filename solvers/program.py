@@ -6,7 +6,7 @@ The run executes the program and the bounds read it, so what is proved and what 
 import inspect
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, Literal, NamedTuple, NoReturn
@@ -63,6 +63,11 @@ class Program:
     calls: tuple[Call, ...]
     outputs: tuple[Sum, ...]
     """The next state."""
+    source: Callable[..., Any] | None = field(default=None, compare=False, repr=False)
+    """The map that was traced."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"source": None}  # A map may be a lambda, which cannot be pickled.
 
     def count(self, op: Op) -> int:
         """The calls of `op` in one iteration."""
@@ -70,6 +75,8 @@ class Program:
 
     def at(self, step: float, number: Callable[[Any], Any] = float) -> "Program":
         """The program with numbers for coefficients. `number` gets each as an exact SymPy value."""
+        if self.source:
+            _require_faithful(self, partial(self.source) if self.source.__hash__ is None else self.source, float(step))
         return _at(self, float(step), number)
 
     def advance(self, ops: Operators, state: Sequence[Array]) -> list[Array]:
@@ -118,7 +125,7 @@ def trace(advance: Callable[..., Any], stacks: int | None = None) -> Program:
     outputs = result if isinstance(result, tuple | list) else [result]
     if len(outputs) != stacks or not all(isinstance(each, _Stack) for each in outputs):
         raise fault(advance, f"a map must return as many stacks as it takes, which is {stacks}")
-    return _canonical(stacks, calls, [each.terms() for each in outputs])
+    return replace(_canonical(stacks, calls, [each.terms() for each in outputs]), source=advance)
 
 
 class _Stack:
@@ -223,6 +230,25 @@ def _at(program: Program, step: float, number: Callable[[Any], Any]) -> Program:
 
     calls = tuple(Call(op, numeric(argument)) for op, argument in program.calls)
     return Program(program.stacks, calls, tuple(map(numeric, program.outputs)))
+
+
+@lru_cache(maxsize=1024)
+def _require_faithful(program: Program, advance: Callable[..., Any], step: float) -> None:
+    """A trace cannot see a test such as `step == 1`, or state that a map keeps. So both are tried on numbers."""
+
+    def operator(shift: int) -> Callable[[Array], Array]:
+        return lambda stack: np.arctan(np.asarray(stack, float)[::-1]) + shift
+
+    ops, state = Operators(*map(operator, range(len(OPS)))), np.random.default_rng(0).random((program.stacks, 2, 1))
+    numeric = _at(program, step, float)
+    with np.errstate(all="ignore"):
+        traced = np.array(numeric.advance(ops, list(state)))
+        written = np.array(advance(ops, step, *state.copy()), float).reshape(traced.shape)
+        sums = (*numeric.outputs, *(call.argument for call in numeric.calls))
+        rounding = 1e-12 * np.prod([1.0 + sum(abs(value) for _, value in terms) for terms in sums])
+        if np.abs(written - traced).max() > rounding:
+            what = "A map may not branch on the step, change a stack in place, or keep state between calls"
+            raise fault(advance, f"at the step {step:g} this map does not do what it did when it was traced. {what}")
 
 
 def _evaluated(terms: Sum, registers: list[Array]) -> Array:

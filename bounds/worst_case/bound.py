@@ -190,7 +190,7 @@ def bound_from(problem: Problem, program: Program, certificate: Certificate | No
         "contraction", "V contracts by a rate below 1", "certified" if certificate else "undecided", rate, 1
     )
     if not certificate:
-        advice = "No certificate was found, which proves nothing. A shorter step or more gossip rounds may have one."
+        advice = "No certificate was found, which proves nothing. `dgd2 prove` without --step searches the steps."
         return WorstCaseBound(NAME, TITLE, (premise,), rate, math.nan, advice=(advice,))
     norm, step, W = Norm(problem, program, certificate), certificate.step, problem.network.W
     ops = Operators(W.__matmul__, problem.gradients, lambda stack: problem.regularizer.prox(stack, step))

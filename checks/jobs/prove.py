@@ -152,6 +152,7 @@ def describe_class(program: Program, step: float, covers: Class) -> dict[str, An
         "pooled": [*map(float, covers.pooled)],
         "local": [*map(float, covers.local)],
         "spectrum": [[*map(float, band)] for band in covers.bands],
+        "stacks": program.stacks,
         "conserved": exact.conserved(program, step).astype(float).tolist(),
     }
 

@@ -3,9 +3,10 @@
 from fractions import Fraction
 from functools import partial
 from itertools import combinations_with_replacement
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from reports.document import Document, Figure, Formulas, Plot, Section, Table, data_frame
 from reports.figures import line_style
@@ -33,6 +34,7 @@ class ProveRecord(Stored):
     pooled: Range = (0, 0)
     local: Range = (0, 0)
     spectrum: list[Range] = []
+    stacks: int = 1
     conserved: list[list[float]] = []
     """The combinations of the stacks whose mean over the agents never changes."""
     certificate: dict[str, Any] | None
@@ -42,12 +44,19 @@ class ProveRecord(Stored):
     run: RunRecord | None = None
     bounds: dict[str, BoundRecord] = {}
 
+    @model_validator(mode="after")
+    def _has_its_bound(self) -> Self:
+        if [*self.bounds] != ["worst-case"] * bool(self.problem) or (self.run and not self.problem):
+            raise ValueError("a problem goes with the one bound worst-case, and a class with no bound or run")
+        return self
+
     @property
     def ranges(self) -> list[Range]:
         """The pooled one, the local one, and the bands."""
         return [self.pooled, self.local, *self.spectrum]
 
 
+_UNSTORED = "Only the certificate of this result is stored. Those of the other points were checked and dropped."
 _SYMBOLS = {
     "q²": "the factor by which a squared distance falls in each iteration",
     "V": "the Lyapunov function, a squared norm of the difference between the states of two runs",
@@ -58,15 +67,16 @@ _SYMBOLS = {
 
 def view(record: ProveRecord) -> Document:
     """The rate from both sides, then the bound against the run, and on a page the Lyapunov function."""
-    row, notes = next(iter(record.bounds.values()), None), problem_notes(record.problem) if record.problem else ()
+    row, notes = record.bounds.get("worst-case"), problem_notes(record.problem) if record.problem else ()
     if row and row.refused:
         return Document(f"{record.label}: undecided", tuple(f"{each}." for each in row.advice), notes=tuple(notes))
     summary, tables, plots = [_subject(record), _above(record), _below(record)], list[Table](), list[Plot]()
     if record.curves:
-        plots.append(Plot("rates", "The proved rate against the step and against ρ", partial(_draw_curves, record)))
+        plots.append(Plot("rates", "The rate against the step and against ρ", partial(_draw_curves, record), _UNSTORED))
         points = [(name, *point) for name, curve in record.curves.items() for point in curve]
+        title = "Rates to 1% of 1 − q². Their certificates are not stored, so verify does not prove them"
         frame = data_frame(points, ["varied", "value", "rate"])
-        tables.append(Table("rates", "The rates that were proved, to 1% of 1 − q²", frame, on_terminal=False))
+        tables.append(Table("rates", title, frame, on_terminal=False))
     if row and (run := record.run):
         rows = [
             ("worst-case", row.verdict, row.rate, row.floor),
@@ -97,7 +107,10 @@ def view(record: ProveRecord) -> Document:
 
 def _headline(record: ProveRecord) -> str:
     if record.claim:
-        return f"{record.label}: the claim q² ≤ {record.claim} is {record.verdict}"
+        apart = " for the class, though this problem may be faster" * bool(
+            record.problem and record.verdict == "refuted"
+        )
+        return f"{record.label}: the claim q² ≤ {record.claim} is {record.verdict}{apart}"
     return f"{record.label}: " + (f"proved, with the rate q² = {_up(record.rate)}" if record.rate else "undecided")
 
 
@@ -151,13 +164,15 @@ def _below(record: ProveRecord) -> str:
     found = f"The slowest member found has q² = {text(lower)}, with {counted(agents, 'agent')} and "
     found += f"{counted(dim, 'feature')}{held}."
     if record.verdict == "refuted":
-        return f"{found} Exact arithmetic shows that its state converges more slowly than claimed; --json saves it."
-    if record.rate and 0 < lower < 1:
+        found += " Exact arithmetic shows that it is slower than claimed; --json saves it."
+    elif record.rate and 0 < lower < 1:
         loose = max(float(np.log(lower) / np.log(record.rate)), 1.0)
-        return f"{found} So the proved rate asks for {loose:.3g} times the iterations that this member needs."
-    if abs(lower - 1) < 1e-9:
-        return f"{found} Its state has many fixed points or a cycle, so no such certificate is to be expected."
-    return found + " A shorter step, or a network that mixes better, may have a certificate." * (not record.rate)
+        found += f" So the proved rate asks for {loose:.3g} times the iterations that this member needs."
+    elif abs(lower - 1) < 1e-7:
+        found += " That is within 1e-7 of 1, where no certificate is looked for."
+    if record.stacks > 1:
+        found += " That rate is of all its stacks, from any start: θ alone, with the others from 0, may be faster."
+    return found + " Without --step, the steps are searched." * (not record.rate and not record.curves)
 
 
 def _against_the_run(run: RunRecord, row: BoundRecord) -> list[str]:

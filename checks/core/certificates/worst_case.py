@@ -22,8 +22,11 @@ def verify_certificate(
     yield Claim("worst-case: the certificate is for this step", step_of, step, step_of == step, "exact")
     fault = next(exact.faults(needed(method.program, "the method's program"), certificate), None)
     yield Claim("worst-case: V contracts by the rate on the whole class", True, fault or True, not fault, "exact")
-    if problem is None:
-        return
+    yield from verify_class(problem, covers, arithmetic) if problem else ()
+
+
+def verify_class(problem: Problem, covers: exact.Class, arithmetic: Arithmetic) -> Iterator[Claim]:
+    """That the problem lies in the class."""
     shares = [(X, problem.agents, covers.local) for X, _ in problem.shards]
     facts = {
         "the pooled Hessian": _between(problem.X, 1, covers.pooled, problem.rows, arithmetic),

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 from bounds.prediction import objection
 from bounds.worst_case import exact, members
-from bounds.worst_case.bound import WorstCase
+from bounds.worst_case.bound import WorstCase, class_of
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, needed, same
-from checks.core.certificates.worst_case import verify_certificate, verify_worst_case
+from checks.core.certificates.worst_case import verify_certificate, verify_class, verify_worst_case
 from checks.core.result import Result
 from checks.jobs.prove import prove_rate
 from checks.jobs.verify.received import Kind, Received
@@ -20,6 +20,7 @@ def _claims(received: Received) -> Iterator[Claim]:
     record: ProveRecord = received.record
     method, problem = received.catalog.method(record.method), received.problem if record.problem else None
     row = record.bounds.get(WorstCase.name)
+    yield same("the label is the method's", record.label, method.label)
     if problem is not None and (needed(row, "its bound").refused or objection(WorstCase(), problem, method)):
         stated = record.verdict, record.rate, needed(row, "its bound").verdict, needed(row, "its bound").rate
         yield same("it promises nothing where it refuses", True, stated == ("undecided", None, "not-applicable", None))
@@ -30,6 +31,17 @@ def _claims(received: Received) -> Iterator[Claim]:
     yield same(
         "the conserved means follow", True, record.conserved == exact.conserved(program, step).astype(float).tolist()
     )
+    yield same("the stacks are the method's", record.stacks, program.stacks)
+    if problem is not None and not record.certificate:
+        yield from verify_class(problem, covers, received.arithmetic)
+    if problem is not None and record.verdict == "refuted":  # A wider class would refute any claim.
+        own = class_of(problem)
+        ends = [[*map(float, each)] for each in (own.pooled, own.local, *own.bands)]
+        yield same(
+            "the class is no wider than the data's",
+            True,
+            close(record.ranges, ends, TOLERANCE, 1e-9 * min(ends[0][0], 1)),
+        )
     verdict, rate = "undecided", None
     if record.certificate:
         certificate = exact.Certificate.read(record.certificate)
@@ -47,8 +59,12 @@ def _claims(received: Received) -> Iterator[Claim]:
     yield Claim("the verdict follows", record.verdict, verdict, record.verdict == verdict, "exact")
     if problem is not None and row:
         run = needed(record.run, "run")
-        stated_run = [run.method, run.step, (row.model_extra or {}).get("proof") == record.certificate]
-        yield same("the bound has this method, step and certificate", True, stated_run == [method.name, step, True])
+        stated_run = [run.method, run.label, run.step, (row.model_extra or {}).get("proof") == record.certificate]
+        yield same(
+            "the bound has this method, step and certificate",
+            True,
+            stated_run == [method.name, method.label, step, True],
+        )
         yield from verify_worst_case(WorstCase(), Row(row, problem, method, run, {}, received.arithmetic))
         if received.repeat and received.elsewhere:
             yield from verify_run("the run", problem, run, received)

@@ -170,3 +170,33 @@ def test_wine_over_abilene(method, rounds, step, q):
     result = prove_rate(method, load_problem(**data, radius=0.5), step=step / 3.0991324407, rounds=rounds)
     assert math.sqrt(result.rate) == pytest.approx(q, abs=1e-4)
     assert result.bounds["worst-case"]["verdict"] == "verified"
+
+
+def test_a_wider_class_refutes_nothing_about_a_problem(small):
+    honest = prove_rate("atc", small, step=0.3, claim=0.95, iterations=3).record
+    none = prove_rate("atc", small, step=30, iterations=0).bounds["worst-case"]
+    wide = prove_rate("atc", step=0.3, claim=0.95, pooled=(0.001, 9), local=(0, 20), spectrum=(-0.9, 0.9)).record
+    forged = honest | {key: wide[key] for key in wide.keys() - {"arguments"}} | {"bounds": {"worst-case": none}}
+    assert (honest["verdict"], forged["verdict"]) == ("proved", "refuted")
+    claims = verify_result(Result(forged), small, repeat=False).claims
+    assert any("no wider" in claim["claim"] and not claim["holds"] for claim in claims)
+
+
+def test_verify_passes_no_other_label_and_no_unchecked_row(proved, small):
+    assert not verify_result(Result(proved.record | {"label": "PG-EXTRA"}), repeat=False).holds
+    own = prove_rate("atc", small, step=0.3, iterations=3).record
+    for record in (
+        own | {"bounds": {"a": own["bounds"]["worst-case"], **own["bounds"]}},
+        proved.record | {"run": own["run"]},
+    ):
+        with pytest.raises(InputError, match="damaged"):
+            verify_result(Result(record), small, repeat=False)
+
+
+@pytest.mark.parametrize("momentum", [0, 0.2])
+def test_a_map_that_its_trace_misreads_is_refused(momentum):
+    calls = iter(range(1, 99))
+    for scale in lambda step: 50 * step if step == 0.2 else step, lambda step: step / next(calls):
+        method = Method.from_map("", lambda ops, step, x, scale=scale: ops.mix(x - scale(step) * ops.gradient(x)))
+        with pytest.raises(InputError, match="when it was traced"):
+            prove_rate(method, step=0.2, momentum=momentum, **CLASS)
