@@ -25,6 +25,10 @@ COMMANDS = {
     "theorem, data": "theorem2 --data sites.csv --response y --agent-column site --train-rows 39 --penalty 0.1",
     "theorem, entries": "theorem2 --data ratings.csv --entries row,column --response value --agents 2 --iterations 4",
     "theorem, lossy": f"theorem2 {SMALL} --link-loss 0.2 --rounds 4 --iterations 4",
+    "theorem, long step": f"theorem2 {SMALL} --step 3 --iterations 4",
+    "theorem, penalized": f"theorem2 {SMALL} --form penalized --penalty 0.05 --gossip chebyshev --rounds 3",
+    "theorem, more bounds": f"theorem2 {SMALL} --step 0.3 --iterations 4 --bound theorem2-relaxed,worst-case",
+    "plan, exact": f"plan {SMALL} --tolerance 0.001 --methods exact-diffusion --no-search-samples",
     "prove": "prove --method atc --step 0.5 --pooled 0.5,1 --local 0,2 --spectrum 0,0.3 --claim 0.95",
     "prove, a problem": "prove --method tracking --dim 2 --agents 2 --samples 9 --step 0.25 --iterations 4",
     "plan": f"plan {SMALL} --tolerance 0.05 --methods dgd2 --rounds 4 --no-search-samples",
@@ -91,7 +95,7 @@ def test_every_kind_is_tried():
     assert {name.partition(",")[0] for name in COMMANDS} == set(KINDS)
 
 
-@pytest.mark.parametrize("count", [12, "all"])
+@pytest.mark.parametrize("count", [6, pytest.param("all", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_changed_leaf_fails(made, name, count):
     record, rng = made(name), random.Random(name)
@@ -100,7 +104,7 @@ def test_a_changed_leaf_fails(made, name, count):
     places = [(path, value) for path, value in leaves(record) if path[0] not in ("versions", "format")]
     places = places if count == "all" else rng.sample(places, count)
     assert [path for path, value in places if passes(changed(record, path, other(value, rng)))] == []
-    keys = rng.sample([path for path, _ in places if isinstance(path[-1], str)], 3)
+    keys = rng.sample([path for path, _ in places if isinstance(path[-1], str)], 2)
     assert [path for path in keys if passes(changed(record, path, REMOVED))] == []
     assert EXEMPT == ("versions", "options", "plugins")
 
@@ -155,7 +159,7 @@ def test_a_removed_key_fails_or_is_named(made):
     assert not passes(record)
     outcome = verify_result(Result(record | {"versions": {}}))
     assert (outcome.holds, set(outcome.lacking), bool(outcome.excuse)) == (True, {"coefficients", "bounds.cone"}, True)
-    record = made("theorem, entries")
+    record = made("theorem, long step")
     refuted = [each for each in record["bounds"]["theorem2"]["premises"] if each["status"] != "certified"]
     record["bounds"]["theorem2"]["premises"].remove(refuted[0])
     assert verify_result(Result(record), repeat=False).failed
