@@ -70,7 +70,8 @@ def _plain_frame(path: Path, text: str, wanted: Wanted) -> Named | None:
         lines = content.count(b"\n", start, len(content) - 99 + len(content[-99:].rstrip(b"\n"))) + 1
         require_room(path, len(content) + 24 * lines * len(names))
         (body := io.BytesIO(content)).seek(start)
-        labels = {at: object for at, name in enumerate(names) if wanted.is_label(name)}
+        repeats = Counter(filter(None, names))  # Options know these by other names, so any may hold labels.
+        labels = {at: object for at, name in enumerate(names) if wanted.is_label(name) or repeats[name] > 1}
         words = [""] if any(option.endswith("none") for option in wanted.missing) else list(MISSING)
         gaps = {at: words for at in range(len(names)) if at not in labels}
         options = {"keep_default_na": False, "skipinitialspace": True, "float_precision": "round_trip"}

@@ -305,6 +305,5 @@ def _gap_notes(table: Table, frame: pd.DataFrame, settings: DataSettings) -> lis
             "leave that column out with --ignore"
         )
     which = f"{unit}{'s' * (len(lines) > 1)} {some(map(str, lines))}"
-    return [Routine(f"Incomplete for want of {some(lacking)}: {which}."), *filter(None, [words.strip()])] * bool(
-        lacking
-    )
+    notes = [Routine(f"Incomplete for want of {some(lacking)}: {which}."), words.strip()]
+    return list(filter(None, notes)) if lacking else []

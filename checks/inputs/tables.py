@@ -55,13 +55,8 @@ class Table:
     def find(self, wanted: Iterable[str]) -> list[str]:
         """The columns or variables that are meant, as the table spells them."""
         names = self.names
-        holds = f"{self.source} has {some(self.variables or names, 30)}"
-        if self.text:
-            holds += (
-                "; each row's first cell is its name"
-                if self.transposed
-                else "; if each column is a sample, add --transpose"
-            )
+        hint = "each row's first cell is its name" if self.transposed else "if each column is a sample, add --transpose"
+        holds = f"{self.source} has {some(self.variables or names, 30)}" + f"; {hint}" * self.text
         return list(dict.fromkeys(_found(name, names, holds) for name in wanted))
 
     def place(self, line: int, column: str) -> str:

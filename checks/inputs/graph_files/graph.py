@@ -1,13 +1,13 @@
 """What every reader of a graph returns, and the names of its nodes: one spelling each, and no slips."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from unicodedata import category, normalize
 
 import numpy as np
 
@@ -50,11 +50,11 @@ def from_networkx(path: Path, graph: Any, directed: bool, notes: Sequence[str] =
     if not graph:
         raise InputError(f"{path} holds no nodes")
     require_network(len(graph))
-    ids = [composed(str(node)) for node in graph]
+    ids = [normalize("NFC", str(node)) for node in graph]
     require_distinct(path, ids)
     links = nx.to_numpy_array(graph, weight=None) > 0
     np.fill_diagonal(links, False)
-    labels = [composed(str(values.get("label", values.get("name", node)))) for node, values in graph.nodes(data=True)]
+    labels = [normalize("NFC", str(own.get("label", own.get("name", node)))) for node, own in graph.nodes(data=True)]
     loops = nx.number_of_selfloops(graph)
     repeats = graph.number_of_edges() - loops - int(links.sum()) // (1 if graph.is_directed() else 2)
     notes = list(notes)
@@ -90,14 +90,9 @@ def require_distinct(path: Path, ids: Iterable[str]) -> None:
         raise InputError(f"{path} declares the node {repeated[0]!r} more than once; give each node an id of its own")
 
 
-def composed(text: str) -> str:
-    """The text under NFC, where ü is the same however it was typed."""
-    return unicodedata.normalize("NFC", text)
-
-
 def node_name(text: str) -> str:
     """One spelling for each name and each whole number, so that 1, 01 and 1.0e+00 are the same node."""
-    text = composed(text)
+    text = normalize("NFC", text)
     if text.isdecimal():
         return text.lstrip("0") or "0"
     return str(int(value)) if (value := to_number(text)).is_integer() and re.search(r"\.|[eE]\+", text) else text
@@ -107,7 +102,7 @@ def require_one_spelling(path: Path, nodes: list[str]) -> None:
     """Where a file does not declare its nodes, a slip makes a new node, and so another network."""
     spellings: dict[str, str] = {}
     for node in nodes:
-        seen = "".join(letter for letter in folded(node) if unicodedata.category(letter) not in ("Cc", "Cf"))
+        seen = "".join(letter for letter in folded(node) if category(letter) not in ("Cc", "Cf"))
         if "\x1b" in node:
             raise InputError(f"{path} has a terminal's colour codes in the node {node!r}; remove them")
         if (other := spellings.setdefault(seen.rstrip("."), node)) != node:

@@ -386,3 +386,8 @@ def test_sites_read_alone_agree_on_the_pooled_design():
     np.testing.assert_allclose([pooled.mean, pooled.spread], [np.vstack(parts).mean(0), np.vstack(parts).std(0)])
     Path("new.csv").write_text("id,k,a\n7,w,5\n")
     assert coding.design(read_rows(DataSettings(data="new.csv"), None, coding).sites[0]).tolist() == [[5, 0, 1]]
+
+
+def test_a_repeated_name_of_a_long_table_keeps_its_labels():
+    Path("d.csv").write_text("k,k,y\n" + "0389,1,2\n389,3,1\n389,0,5\n" * 70)
+    assert load("d.csv", categorical="k (column 1)").origin["categorical"] == {"k (column 1)": ["0389", "389"]}
