@@ -39,7 +39,7 @@ def seeded(seed: int) -> Problem:
 
 
 def grid(problem: Problem, goal: Goal) -> tuple[float, int]:
-    """The fewest communication rounds over every method, step and K, and the number of runs.
+    """The fewest communication rounds over every method, step and K of plain gossip, and the number of runs.
 
     K takes every value up to 12, and rises by a tenth from there. A run counts if it is inside for the last half of
     its horizon, and for twenty times as long once it would be the best.
@@ -71,7 +71,9 @@ def against_the_grid(seeds: range) -> Iterator[Row]:
         problem = seeded(seed)
         pooled = baseline(problem).solution.theta
         began = time.process_time()
-        search = start_search(problem, pooled, Request(PlanSettings(), chosen_methods(Catalog(), None)), silent)
+        search = start_search(
+            problem, pooled, Request(PlanSettings(gossip="plain", momentum=0), chosen_methods(Catalog(), None)), silent
+        )
         search.cheapest()
         middle = time.process_time()
         least, runs = grid(problem, Goal.within(pooled, TOLERANCE))
@@ -91,13 +93,19 @@ def on_real_data(folder: Path) -> Iterator[Row]:
         "The same, all methods, 20% loss": wine | abilene | {"link_loss": 0.2},
         "Wine over GEANT": wine | geant,
         "Gaussian, d = 2000, over GEANT": {"dim": 2000, "sparsity": 2, "samples": 4} | geant,
-        "eyedata, ring of 5": {"data": folder / "eyedata.rda", "train_rows": 80, "radius": 0.2},
+        "eyedata, ring of 5": {"data": folder / "eyedata.rda", "train_rows": 80},
+        "Gaussian, 20 agents with 500 rows, d = 200": {
+            "dim": 200,
+            "samples": 500,
+            "agents": 20,
+            "search_samples": False,
+        },
     }
     for name, settings in cases.items():
         began = time.process_time()
         found = plan_run(**settings).schedule
         shown = [
-            "{label}, step {step}, K = {rounds}, T = {iterations}: {communication_rounds}".format(**each)
+            "{label}, step {step}, K = {rounds} {gossip}, T = {iterations}: {communication_rounds}".format(**each)
             if each
             else "none"
             for each in (found["cheapest"], found["certified"])

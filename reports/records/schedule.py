@@ -103,7 +103,7 @@ class LimitEvidence(Model):
 class Certificate(Model):
     """A prefix of the run covers the iterations up to `handover`, and floor + stay ≤ allowed all later ones."""
 
-    proof: Literal["limit", "face"]
+    proof: Literal["limit", "face", "worst-case"]
     handover: int = Field(ge=0)
     allowed: float
     floor: float
@@ -111,6 +111,8 @@ class Certificate(Model):
     drift: float
     pooled_error: float
     run: LimitEvidence | None
+    lyapunov: dict[str, Any] | None = None
+    """The certificate of the worst-case bound, as `prove` stores it."""
     pooled: LimitEvidence
 
 

@@ -22,6 +22,7 @@ class Face:
     name: ClassVar[str] = "face"
     title: ClassVar[str] = "the proof on a face"
     needs: ClassVar[tuple[Need, ...]] = (*NEEDS, CONSTRAINED, L1, scheme(*Scheme))
+    key: ClassVar[str | None] = None
 
     def __init__(self, problem: Problem, method: Method, step: float, evidence: object = None) -> None:
         self.problem, self.scheme, self.step = problem, needed(method.scheme, "scheme"), step

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator
 from itertools import count
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from reports.records.schedule import LimitEvidence
 from solvers import Method, Problem, needs
 from solvers.problem import EPSILON, Array, BoxedNuclearBall
 from solvers.program import Program, Sum
@@ -45,8 +44,10 @@ class Tail(Protocol):
     name: ClassVar[str]
     title: ClassVar[str]
     needs: ClassVar[tuple[needs.Need, ...]]
+    key: ClassVar[str | None]
+    """That of its evidence in a stored certificate, if it has any."""
 
-    def __init__(self, problem: Problem, method: Method, step: float, evidence: LimitEvidence | None) -> None: ...
+    def __init__(self, problem: Problem, method: Method, step: float, evidence: Any) -> None: ...
 
     def carried(self, now: Iteration, drift: float) -> float:
         """The drift after this iteration. It is asked once for each, in order."""
@@ -102,6 +103,18 @@ def curvature_bound(problem: Problem) -> float:
     grams = ((X @ X.T if len(X) < X.shape[1] else X.T @ X, sum(X.shape)) for X, _ in problem.shards)
     bounds = [np.linalg.eigvalsh(gram)[-1] + 32 * terms * EPSILON * gram.trace() for gram, terms in grams]
     return problem.weight * float(np.max(bounds))
+
+
+def lipschitz_bound(problem: Problem, program: Program, step: float) -> float:
+    """How much one iteration can magnify a change of the whole state. Of its operators only the gradient expands."""
+    program, curvature, gains = program.at(step), curvature_bound(problem), [1.0] * program.stacks
+
+    def total(terms: Sum) -> float:
+        return float(sum(abs(factor) * gains[register] for register, factor in terms))
+
+    for op, argument in program.calls:
+        gains.append(total(argument) * (curvature if op == "gradient" else 1))
+    return (1 + 1e-9) * math.hypot(*map(total, program.outputs))
 
 
 def _norm(values: Array) -> float:

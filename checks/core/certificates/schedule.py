@@ -2,25 +2,27 @@
 
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 import bounds.limit
+from bounds.worst_case import bound as worst_case, exact
 from checks.core.certificates.arithmetic import FLOATS, Arithmetic
 from checks.core.certificates.claim import Claim, Row, close, needed, same, summarized
 from checks.core.certificates.face import Face
 from checks.core.certificates.limit import verify_limit
-from checks.core.certificates.rounding import NEEDS, Iteration, Tail, simulate
+from checks.core.certificates.rounding import NEEDS, Iteration, Tail, lipschitz_bound, simulate
+from checks.core.certificates.worst_case import verify_certificate
 from checks.inputs.plugins import Catalog
 from reports.records.schedule import LimitEvidence, Schedule, Schedules
 from solvers import Method, Network, Problem, Trace, solve
-from solvers.methods import Scheme, with_momentum
+from solvers.methods import with_momentum
 from solvers.mixer import BYTES_PER_NUMBER, Mixer
-from solvers.needs import CONSTRAINED, Need, scheme, unmet
+from solvers.needs import Need, unmet
 from solvers.problem import Array
 
 MOST_PREFIX = 10**6
@@ -31,10 +33,11 @@ class Limit:
 
     name: ClassVar[str] = "limit"
     title: ClassVar[str] = "the proof by the limit bound"
-    needs: ClassVar[tuple[Need, ...]] = (*NEEDS, CONSTRAINED, scheme(Scheme.DGD2, Scheme.CTA))
+    needs: ClassVar[tuple[Need, ...]] = (*NEEDS, *bounds.limit.Limit.needs)
+    key: ClassVar[str | None] = "run"
 
-    def __init__(self, problem: Problem, method: Method, step: float, evidence: LimitEvidence | None) -> None:
-        self.point, self.residual, self.reach = _closing(needed(evidence, "run"), problem.theta0.shape)
+    def __init__(self, problem: Problem, method: Method, step: float, evidence: LimitEvidence) -> None:
+        self.point, self.residual, self.reach = _closing(evidence, problem.theta0.shape)
 
     def carried(self, now: Iteration, drift: float) -> float:
         """The bound's premise on M says that the map expands nothing."""
@@ -46,7 +49,43 @@ class Limit:
         return self.point, float(np.maximum(away, 4 * self.reach)) + 2 * self.residual
 
 
-TAILS: dict[str, type[Tail]] = {Limit.name: Limit, Face.name: Face}
+class Contraction:
+    """A Lyapunov function V contracts the whole state, among the states that have the start's conserved means.
+
+    Rounding takes the computed state off those means, so it is held against the nearest state that has them.
+    """
+
+    name: ClassVar[str] = "worst-case"
+    title: ClassVar[str] = "the proof by the worst-case bound"
+    needs: ClassVar[tuple[Need, ...]] = (*NEEDS, *worst_case.NEEDS)
+    key: ClassVar[str | None] = "lyapunov"
+
+    def __init__(self, problem: Problem, method: Method, step: float, evidence: Mapping[str, Any]) -> None:
+        program, certificate = needed(method.program, "program"), exact.Certificate.read(evidence)
+        self.norm = worst_case.Norm(problem, program, certificate)
+        self.gap = float(1 - certificate.rate) / 2 * (1 - 1e-9)
+        """At most 1 − q."""
+        self.lipschitz = lipschitz_bound(problem, program, step)
+        self.off = self.apart = 0.0
+        """How far the computed state is from that nearest one, and the √V between the nearest and the exact."""
+
+    def carried(self, now: Iteration, drift: float) -> float:
+        """The map keeps the distance from the conserved means, and V takes back a share of the rest."""
+        self.apart = (1 - self.gap) * self.apart + self.norm.largest * self._error(now)
+        self.off += now.rounding
+        return self.norm.gain * self.apart + self.off
+
+    def ball(self, now: Iteration, drift: float) -> tuple[Array, float]:
+        """One around this iterate, whose move says how near the fixed point is."""
+        move = self.norm(now.following - now.state) + self.norm.largest * (self.off + self._error(now))
+        return now.state[0], drift + 2 * self.norm.gain * move / self.gap
+
+    def _error(self, now: Iteration) -> float:
+        """From the computed next state to the exact image of the nearest one."""
+        return self.lipschitz * self.off + now.rounding
+
+
+TAILS: dict[str, type[Tail]] = {tail.name: tail for tail in (Limit, Face, Contraction)}
 
 
 class Prefix(NamedTuple):
@@ -103,7 +142,7 @@ def as_run(schedule: Schedule, problem: Problem, catalog: Catalog) -> tuple[Prob
 def verify_schedule(
     problem: Problem, schedules: Schedules, catalog: Catalog, arithmetic: Arithmetic = FLOATS
 ) -> Iterator[Claim]:
-    """The limit bounds, the prefix of the run, and the inequality that takes over from it."""
+    """The limit bounds in that `arithmetic`, and in floats the prefix of the run and what takes over from it."""
     schedule = needed(schedules.certified, "certified")
     proof, alone = needed(schedules.certificate, "certificate"), pooled_problem(problem)
     problem, method = as_run(schedule, problem, catalog)
@@ -112,11 +151,14 @@ def verify_schedule(
     if all(claim.holds for claim in claims):
         claims += _limit("centralized", proof.pooled, alone, catalog.method("dgd2"), arithmetic)
         claims += _limit("schedule", proof.run, problem, method, arithmetic) if proof.run else ()
+        claims += (
+            verify_certificate(problem, method, schedule.step, proof.lyapunov, arithmetic) if proof.lyapunov else ()
+        )
     yield from claims
     if not all(claim.holds for claim in claims):
         return
     centre, error, allowed = target(proof.pooled, problem, schedules.tolerance, held_back=1e-9)
-    tail = TAILS[proof.proof](problem, method, schedule.step, proof.run)
+    tail = TAILS[proof.proof](problem, method, schedule.step, proof.run or proof.lyapunov)
     seen = next(islice(follow(problem, method, schedule.step, tail, centre, allowed), proof.handover, None))
     for claim, stored, again in (
         ("its floor is the point's", proof.floor, seen.floor),
@@ -155,7 +197,9 @@ def _stated(problem: Problem, method: Method, schedules: Schedules) -> Iterator[
     tail, listed = TAILS[proof.proof], (schedules.cheapest, *schedules.front)
     facts = {
         "the proof covers this method, problem and network": not unmet(tail.title, tail.needs, problem, method),
-        "the proof is of the kind that it names": (tail is Limit) == bool(proof.run),
+        "the proof is of the kind that it names": all(
+            bool(getattr(proof, each.key)) == (each is tail) for each in TAILS.values() if each.key
+        ),
         "the prefix is not too long to repeat": max(proof.handover, schedule.iterations) <= MOST_PREFIX,
         "no other schedule is called certified": all(
             each == schedule for each in listed if each and each.basis == "certified"

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from bounds import limit_bound
+from bounds.worst_case.bound import WorstCase, class_of
+from bounds.worst_case.search import certify as certify_rate
 from checks.core.certificates import schedule as proof
 from checks.core.certificates.claim import needed
 from checks.core.certificates.face import MOST_ENTRIES, Face
@@ -27,12 +29,16 @@ from solvers.needs import unmet
 from solvers.problem import EPSILON, Array
 
 _STAGE = "Certifying a schedule"
-_ATTEMPTS = 3
-_SEARCH_SHARE, _PREFIX_SHARE = 0.1, 0.25
+_ATTEMPTS, _RETREAT = 4, 0.7
+_SEARCH_SHARE, _PREFIX_SHARE = 0.15, 0.25
 """The shares of the time for each certifier's search, and for one prefix."""
 
 _GROWTH = 1e7
 """How much a prefix may magnify its rounding, as far as the search is concerned."""
+
+_SOLVE_SECONDS = 0.5
+_RATE_SHARE = 0.05
+"""A Lyapunov function is asked for 1 − q² = this share of αμ, where projected gradient has about 2αμ."""
 
 _SPARE = 2
 """The bound on the rounding is taken this many times, so that a check on another machine has room."""
@@ -44,8 +50,8 @@ class Certifier(NamedTuple):
     tail: type[Tail]
     ceiling: Callable[[Tuner, int], float]
     """The longest step that is worth trying, for runs of about that many iterations."""
-    evidence: Callable[[Problem, Method, float, Work], LimitEvidence | str | None]
-    """What the argument rests on, or why that was not found."""
+    evidence: Callable[[Problem, Method, float, Work], Any]
+    """What the argument rests on, or a text that says why that was not found."""
 
 
 def cheapest_certified(search: Search, problem: Problem) -> tuple[Found, Certificate] | str:
@@ -66,28 +72,34 @@ def cheapest_certified(search: Search, problem: Problem) -> tuple[Found, Certifi
     pooled = _limit(alone, as_method("dgd2"), 1 / curvature_bound(alone), work)
     if isinstance(pooled, str):
         return f"θ̂ was not located closely enough, as when it is not unique. {pooled}"
-    soonest, failure = min(found.iterations for found in search.found), None
+    failure = None
     proved: dict[Found, Certificate] = {}
+    done = set()  # Their variants, rounds and steps, since a proof may need an iteration more than the run.
     for certifier in CERTIFIERS:
         variants = [variant for variant in search.variants if not reasons[certifier, variant]]
-        if not variants or search.ranked[0] in proved:
-            continue
-        ceiling = cache(partial(_ceiling, certifier, soonest))
-        known = [each for each in search.found if each.variant in variants and each.step <= ceiling(*each[:2])]
-        narrow = replace(search, variants=variants, ceiling=ceiling, found=[*proved, *known], tried={})
-        work.begin("Searching for a schedule that can be certified", _SEARCH_SHARE)
-        narrow.cheapest(soonest)
-        limits = "within the limits" if narrow.complete else "in the time of the search. Raise --search-seconds"
-        failure = failure or f"no method and step that a proof covers reached the tolerance {limits}."
-        search.found += narrow.found
-        # A long prefix is dear, and the next candidate's would fail for the same reason.
-        for found in list(dict.fromkeys(narrow.ranked))[: _ATTEMPTS if soonest < LONG else 1]:
-            if found in proved:
+        failed: list[Found] = []
+        guesses = [tuned.least for variant in variants for tuned in search.tried.get(variant, {}).values()]
+        arrivals = [each.iterations for each in search.found if each.variant in variants]
+        soonest = int(min(arrivals or guesses, default=0))
+        ceiling = partial(_ceiling, cache(partial(_widest, certifier, soonest)), failed)
+        while variants and len(failed) < _ATTEMPTS and search.ranked[0][:3] not in done:
+            known = [each for each in search.found if each.variant in variants and each.step <= ceiling(*each[:2])]
+            narrow = replace(search, variants=variants, ceiling=ceiling, found=[*proved, *known], tried={})
+            work.begin("Searching for a schedule that can be certified", _SEARCH_SHARE / (1 + len(failed)))
+            narrow.cheapest(soonest)
+            limits = "within the limits" if narrow.complete else "in the time of the search. Raise --search-seconds"
+            failure = failure or f"no method and step that a proof covers reached the tolerance {limits}."
+            search.found += narrow.found
+            if not narrow.found or (best := narrow.ranked[0])[:3] in done:
                 break
-            if isinstance(outcome := certify(certifier, found, pooled), str):
-                failure = outcome
-            else:
+            if not isinstance(outcome := certify(certifier, best, pooled), str):
                 proved[outcome[0]] = outcome[1]
+                done.add(best[:3])
+                break
+            failed.append(best)
+            failure = outcome
+            # A long prefix is dear, and the next candidate's would fail for the same reason.
+            if best.iterations > LONG or work.spent > work.seconds:
                 break
     return min(proved.items(), key=lambda each: search.costs.rank(each[0])) if proved else str(failure)
 
@@ -97,13 +109,13 @@ def certify(certifier: Certifier, found: Found, pooled: LimitEvidence) -> tuple[
     problem, method, work = found.tuner.problem, found.tuner.method, found.tuner.work
     if isinstance(evidence := certifier.evidence(problem, method, found.step, work), str):
         return f"the cheapest candidates were not certified. {evidence}"
+    work.begin(_STAGE)
     centre, error, allowed = proof.target(pooled, problem, found.tuner.goal.tolerance, held_back=1e-7)
     each = 1e-9 * (2e5 + 2e4 * problem.agents + 2 * problem.X.size + 50 * problem.theta0.size)
     longest = min(20 * found.iterations + 100, max(int(_PREFIX_SHARE * work.seconds / each), 100), proof.MOST_PREFIX)
     tail = certifier.tail(problem, method, found.step, evidence)
     for seen in islice(proof.follow(problem, method, found.step, tail, centre, allowed, _SPARE), longest + 1):
-        if seen.time % 256 == 0:
-            work.progress(_STAGE, seen.time, None)
+        work.charge(each)
         if not seen.drift < allowed:
             return "the bound on the rounding outgrew the tolerance before the run had settled."
         if seen.floor + seen.stay <= allowed:
@@ -115,13 +127,19 @@ def certify(certifier: Certifier, found: Found, pooled: LimitEvidence) -> tuple[
                 stay=seen.stay,
                 drift=seen.drift,
                 pooled_error=error,
-                run=evidence,
+                **{"run": None} | ({tail.key: evidence} if tail.key else {}),
                 pooled=pooled,
             )
     return f"the run had not settled enough for the proof after {longest} iterations."
 
 
-def _ceiling(certifier: Certifier, soonest: int, variant: Variant, rounds: int) -> float:
+def _ceiling(widest: Callable[[Variant, int], float], failed: list[Found], variant: Variant, rounds: int) -> float:
+    """After a proof has failed, its method needs more rounds or a shorter step."""
+    shorter = (_RETREAT * each.step for each in failed if each.variant is variant and rounds <= 1.5 * each.rounds)
+    return min([widest(variant, rounds), *shorter])
+
+
+def _widest(certifier: Certifier, soonest: int, variant: Variant, rounds: int) -> float:
     """A step that the user fixed is always tried."""
     return certifier.ceiling(variant.at(rounds), soonest) if variant.tuner.lattice.finest else math.inf
 
@@ -153,7 +171,8 @@ def _limit_ceiling(tuner: Tuner, _: int) -> float:
     size = problem.theta0.size + 1
     start = np.random.default_rng(0).standard_normal(size)
     largest = eigsh(LinearOperator((size, size), product, dtype=float), 1, v0=start, tol=1e-2, which="LA")[0][0]
-    return 0.98 / float(f"{largest:.3g}")
+    # On a large problem the premise is tested by a condition that is only sufficient.
+    return 0.9 / float(f"{largest:.3g}")
 
 
 def _limit(problem: Problem, method: Method, step: float, work: Work) -> LimitEvidence | str:
@@ -167,4 +186,24 @@ def _limit(problem: Problem, method: Method, step: float, work: Work) -> LimitEv
     return " ".join(bound.advice).replace("--limit-seconds", "--search-seconds")
 
 
-CERTIFIERS = (Certifier(Face, _face_ceiling, lambda *_: None), Certifier(proof.Limit, _limit_ceiling, _limit))
+def _worst_case_ceiling(tuner: Tuner, _: int) -> float:
+    """No method contracts at a step at which the pooled gradient step does not."""
+    return 1.9 / curvature_bound(proof.pooled_problem(tuner.problem))
+
+
+def _lyapunov(problem: Problem, method: Method, step: float, work: Work) -> dict[str, Any] | str:
+    """Any rate below 1 will do, since the prefix goes on until the run has all but stopped. So one solve is enough."""
+    if reason := WorstCase().refuses(problem, method):
+        return f"{reason}."
+    work.charge(_SOLVE_SECONDS)
+    covers = class_of(problem)
+    rate = 1 - float(f"{_RATE_SHARE * step * covers.pooled[0]:.2g}")
+    found = rate < 1 and certify_rate(needed(method.program, "program"), step, covers, rate)
+    return found.stored() if found else "No Lyapunov function was found for their step and rounds."
+
+
+CERTIFIERS = (
+    Certifier(Face, _face_ceiling, lambda *_: None),
+    Certifier(proof.Limit, _limit_ceiling, _limit),
+    Certifier(proof.Contraction, _worst_case_ceiling, _lyapunov),
+)

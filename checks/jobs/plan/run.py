@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, Unpack
 
 from bounds import assess
-from bounds.catalog import FORMS, THEOREMS
-from bounds.estimation.measured import gradient_terms
+from bounds.catalog import RELAXED, THEOREMS
+from bounds.estimation.measured import gradient_terms, splits
 from bounds.prediction import Constants
-from bounds.theorem import stand_in
+from bounds.theorem import Assessment, stand_in
 from checks.core.baseline import baseline
 from checks.core.check_step import plain_step
 from checks.core.describe import describe_constants, describe_problem
@@ -24,7 +24,14 @@ from checks.inputs.sizes import model_sizes
 from checks.jobs.plan.measured import measured_answer, measured_samples
 from checks.jobs.plan.radius import choose_radius
 from checks.jobs.plan.schedules import Request, chosen_methods, find_schedules
-from checks.jobs.plan.theory import DGD2, Question, assumed_answers, corollary_answer, theorem_answers
+from checks.jobs.plan.theory import (
+    DGD2,
+    FORMS_OF_THEOREM_2,
+    Question,
+    assumed_answers,
+    corollary_answer,
+    theorem_answers,
+)
 from checks.options import PlanOptions
 from checks.plan import PlanSettings, ScheduleSettings
 from reports.records.plan import Answer, CrossValidation, PlanRecord, Theory, Undrawn
@@ -121,7 +128,7 @@ def _options(settings: PlanSettings) -> list[str] | None:
 
 
 def _plan(answers: Mapping[str, Answer], **rest: Any) -> PlanRecord:
-    names = (*(form.name for form in FORMS["theorem2"]), "measured")
+    names = (*(form.name for form in FORMS_OF_THEOREM_2), "measured")
     rounds = {name: answers[name].rounds if name in answers else None for name in names}
     return PlanRecord(rounds=rounds, answers=answers, samples=None, cross_validation=None, **rest)
 
@@ -204,8 +211,9 @@ def _unmeasured(settings: PlanSettings, question: Question, sizes: dict[str, flo
     )
 
 
-def _noise(problem: Problem, network: Network) -> Constants:
-    return gradient_terms(problem.with_rounds(network.rounds))
+def _noise(found: Assessment, network: Network) -> Constants:
+    problem = found.problem.with_rounds(network.rounds)
+    return {**gradient_terms(problem), **RELAXED["theorem2"].facts(replace(found, problem=problem))}
 
 
 def _measured(problem: Problem, request: Request, progress: Progress) -> PlanRecord:
@@ -220,7 +228,7 @@ def _measured(problem: Problem, request: Request, progress: Progress) -> PlanRec
         found = assess(problem, "theorem2", step=settings.step, rounds="auto", certificate_dim=settings.certificate_dim)
         problem, step, constants = found.problem, found.step, describe_constants(found)
         if not (reason := problem.network.unfit("their choice of rounds")):
-            theories = theorem_answers(question, found.constants, partial(_noise, problem))
+            theories = theorem_answers(question, found.constants, partial(_noise, found), splits(problem))
     notes = [f"The theorems have no answer here: {reason}."] if reason else []
     progress("Solving the centralized problem", 0, None)
     central, schedule = baseline(problem), None

@@ -18,6 +18,8 @@ _SLACK = 0.85
 """More rounds seldom hurt, but fewer are given the benefit of this share of the iterations."""
 
 _PILOT = 12
+_LAG = 16
+"""Until a leader arrives, the other variants get this many times fewer iterations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,19 +121,22 @@ class Search:
 
     def cheapest(self, soonest: int = 0) -> None:
         """Look for the cheapest schedule. None is expected before `soonest`."""
+        # On a perfect network most methods are the same, so one for each momentum leads the way.
+        leaders = {variant.warm_up: variant for variant in reversed(self.variants)}
         deadline = max(FIRST_DEADLINE, 2 * soonest)
         while True:
-            deadline = min(deadline, self.most_iterations)
-            for variant in self.variants:
-                if (due := min(deadline, max(self._on_front(variant, variant.most_rounds), 1))) >= variant.warm_up:
-                    self._try(variant, variant.most_rounds, due)
-            if self.found or deadline == self.most_iterations or not self.work.left:
+            self._try_most_rounds(reversed(leaders.values()), deadline)
+            if not self.found and deadline >= _LAG * FIRST_DEADLINE:
+                self._try_most_rounds(self.variants, deadline // _LAG)
+            if self.found or deadline >= self.most_iterations or not self.work.left:
                 break
             deadline *= 4
-        if self.found and self.ranked[0].iterations > LONG:
-            # Long runs are dear, so a first pass that tunes no step gets a good answer early.
-            hasty = replace(self, tried={variant: dict(tried) for variant, tried in self.tried.items()})
-            hasty._branch(self._cheaper, _COARSE, 1.0, stride=0)
+        if self.found:
+            # A first pass, which keeps the leaders' steps, gets a good answer early.
+            led = ((variant, self.tried.get(leaders[variant.warm_up])) for variant in self.variants)
+            guesses = {variant: {variant.most_rounds: tried[max(tried)]} for variant, tried in led if tried}
+            replace(self, tried=guesses)._branch(self._cheaper, _COARSE, 1.0, stride=0)
+        self._try_most_rounds(self.variants, deadline)
         if self.found:
             self._branch(self._cheaper, _FINE, _SLACK)
         self.complete = self.work.left
@@ -143,6 +148,14 @@ class Search:
                 if tuned.arrival is None and tuned.least <= (deadline := self._on_front(variant, rounds)):
                     self._try(variant, rounds, deadline)
         self._branch(self._on_front, _COARSE, 1.0)
+
+    def _try_most_rounds(self, variants: Iterable[Variant], deadline: int) -> None:
+        for variant in variants:
+            rounds = variant.most_rounds
+            due = min(deadline, self.most_iterations, max(self._on_front(variant, rounds), 1))
+            known = self.tried.get(variant, {}).get(rounds)
+            if due >= variant.warm_up and not (known and known.arrival is not None):
+                self._try(variant, rounds, due)
 
     def _cheaper(self, variant: Variant, rounds: int) -> int:
         """The most iterations at which this would be the cheapest so far."""
@@ -159,21 +172,28 @@ class Search:
     def _branch(
         self, deadline: Callable[[Variant, int], int], resolution: float, slack: float, stride: int | None = None
     ) -> None:
-        """Split the widest range of K between two that were tried, unless its upper end shows it to be too slow."""
-        ranges: list[tuple[float, int, Variant, int, int]] = []
+        """Split the most promising range of K between two that were tried, unless its upper end is too slow."""
+        ranges: list[tuple[float, int, Variant, int, int, int]] = []
         order = count()
+
+        def soonest(variant: Variant, high: int) -> int:
+            return int(slack * max(tuned.least for rounds, tuned in self.tried[variant].items() if rounds >= high))
 
         def push(variant: Variant, low: int, high: int) -> None:
             if high > max(low + 1, resolution * low):
-                heapq.heappush(ranges, (max(low, 0.7) / high, next(order), variant, low, high))
+                middle, least = (
+                    min(max(round(math.sqrt(max(low, 1) * high)), low + 1), high - 1),
+                    soonest(variant, high),
+                )
+                hope = self.costs.of(variant.mixes * middle * least, least)[0]
+                heapq.heappush(ranges, (hope, next(order), variant, low, middle, high))
 
         for variant, tried in self.tried.items():
             for low, high in pairwise([self.least_rounds - 1, *sorted(tried)]):
                 push(variant, low, high)
         while ranges and self.work.left:
-            *_, variant, low, high = heapq.heappop(ranges)
-            least = int(slack * max(tuned.least for rounds, tuned in self.tried[variant].items() if rounds >= high))
-            middle = min(max(round(math.sqrt(max(low, 1) * high)), low + 1), high - 1)
+            *_, variant, low, middle, high = heapq.heappop(ranges)
+            least = soonest(variant, high)
             if deadline(variant, low + 1) < least:
                 self.ruled_out += 1
                 continue

@@ -6,20 +6,22 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from bounds import Constant, predict
-from bounds.catalog import FORMS
+from bounds.catalog import FORMS, RELAXED
 from bounds.corollaries import OPEN_CONSTANTS, Forecast, forecast
 from bounds.estimation.measured import mixing
-from bounds.prediction import Constants
+from bounds.prediction import Constants, Prediction
 from bounds.statement import with_thresholds
-from bounds.theorem import rounds_needed
+from bounds.theorem import Theorem, rounds_needed
 from checks.core.baseline import EXACT, MARGIN
 from reports.records.base import PremiseRecord
 from reports.records.plan import Answer, Assumed, Theory
 from solvers import InputError, Network
 from solvers.methods import Scheme, as_method
+from solvers.problem import Array
 
 A = TypeVar("A", bound=Answer)
 DGD2 = as_method("dgd2")
+FORMS_OF_THEOREM_2 = (*FORMS["theorem2"], RELAXED["theorem2"])
 E = TypeVar("E", Theory, PremiseRecord)
 _OF_THE_MODEL = ("mu", "L", "variance", "lq_radius", *OPEN_CONSTANTS)
 _OF_THE_THEOREM = ("gamma_g2", "gamma_l", "tau_g", "tau_l", "psi2", "misfit", "dual_gradient", "local_gradient")
@@ -37,14 +39,28 @@ class Question:
 
 
 def theorem_answers(
-    question: Question, constants: Constants, noise: Callable[[Network], Constants]
+    question: Question,
+    constants: Constants,
+    noise: Callable[[Network], Constants],
+    splits: tuple[Array, Array] | None = None,
 ) -> dict[str, Theory]:
-    """Both forms of Theorem 2. Only ρ, ω and the gradient terms that `noise` gives change with the rounds."""
-    answers = {}
-    for form in FORMS["theorem2"]:
-        needed = rounds_needed(form, constants, question.network)
+    """Each form of Theorem 2. Only ρ, ω and the terms that `noise` gives change with the rounds.
+
+    The relaxed form chooses its parameters, and one of the `splits` of θ*, anew at each K.
+    """
+    relaxed, answers = RELAXED["theorem2"], {}
+
+    def at(form: Theorem, network: Network) -> Prediction:
+        known = {**constants, **mixing(network), **noise(network)}
+        return relaxed.tuned(known, splits) if form is relaxed else with_thresholds(form, known)
+
+    for form in FORMS_OF_THEOREM_2:
+        if form is relaxed:
+            needed = question.network.fewest_rounds(lambda network: at(relaxed, network).rate < 1)
+        else:
+            needed = rounds_needed(form, constants, question.network)
         network = question.network.with_rounds(question.rounds or needed or 1)
-        prediction = with_thresholds(form, {**constants, **mixing(network), **noise(network)})
+        prediction = at(form, network)
         answers[form.name] = promise(
             question,
             needed,

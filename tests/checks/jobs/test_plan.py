@@ -57,6 +57,17 @@ def test_wine_over_abilene(data):
     assert plan.answers["theorem2"]["status"] == "certified"
 
 
+def test_the_relaxed_form_needs_fewer_rounds_and_its_promise_is_kept(small):
+    problem, rounds = problem_of(**SMALL), small.rounds["theorem2-relaxed"]
+    assert rounds < small.rounds["theorem2-sharp"]
+    step = small.answers["theorem2-relaxed"]["step"]
+    for count, verdict in ((rounds, "verified"), (rounds - 1, "not-applicable"))[:rounds]:
+        assert checks.check(problem, "theorem2-relaxed", step=step, rounds=count, iterations=5).verdict == verdict
+    answer = answers(problem, rounds=8).answers["theorem2-relaxed"]
+    error = solve(problem.with_rounds(8), step=step, iterations=3 * answer["iterations"]).error
+    assert error[answer["iterations"] :].max() <= answer["target"] < error[0]
+
+
 def test_the_rounds_of_both_forms_are_the_fewest_that_meet_their_conditions(small):
     problem = problem_of(**SMALL)
     gamma = max(np.abs(eigvalsh(X.T @ X / 100) - 1).max() for X, _ in problem.shards)

@@ -1,6 +1,8 @@
 import re
 import shlex
+from collections import Counter
 from copy import deepcopy
+from dataclasses import replace
 from fractions import Fraction
 from itertools import count, islice
 
@@ -11,14 +13,17 @@ from scipy.stats import binomtest
 
 import checks
 import reports
+from bounds.worst_case.bound import class_of
+from bounds.worst_case.search import certify
 from checks.core.certificates.face import Face
 from checks.core.certificates.rounding import simulate
-from checks.core.certificates.schedule import follow
+from checks.core.certificates.schedule import Contraction, follow
 from checks.core.goal import arrival, watch
 from checks.core.result import Result
 from solvers import InputError, Logistic, Method, Problem, Trace
-from solvers.methods import METHODS
+from solvers.methods import METHODS, as_method, with_momentum
 from solvers.program import Operators
+from solvers.run import iterates
 
 SIZES = {"dim": 6, "samples": 25, "sparsity": 2, "agents": 4, "graph": "path"}
 OPTIONS = [*(f"--{name}={value}" for name, value in SIZES.items()), "--no-search-samples"]
@@ -168,6 +173,12 @@ def test_the_bytes_of_exchanging_the_normal_equations(problem, plan):
     assert plan.schedule["exchange_bytes"] == gram[np.triu_indices(6)].nbytes + (problem.y @ problem.X).nbytes
 
 
+@pytest.mark.parametrize("more", [(), ("--no-schedule",), ("--form=penalized", "--penalty=0.05")])
+def test_the_answer_fits_a_screen(run, more):
+    lines = run("plan", *OPTIONS, *more).stdout.splitlines()
+    assert sum(max(-(-len(line.rstrip()) // 100), 1) for line in lines) <= 30
+
+
 def test_no_point_of_a_grid_is_much_cheaper(problem, plan):
     centre, least = pooled(problem), plan.schedule["cheapest"]["communication_rounds"]
     for method, mixes in (("atc", 1), ("tracking", 2)):
@@ -196,7 +207,7 @@ def test_dear_iterations_buy_more_rounds(problem):
     chosen = found["cheapest"]
     assert chosen == found["front"][-1] != found["front"][0]
     assert chosen["seconds"] == pytest.approx(1e-6 * chosen["communication_rounds"] + 2 * chosen["iterations"])
-    assert (chosen["basis"], found["certified"], chosen["command"]) == ("observed", None, None)
+    assert chosen["command"] is None
     assert_they_stay(problem, found)
 
 
@@ -248,11 +259,11 @@ def test_verify_repeats_a_schedule_that_was_only_observed(problem, shift, cause)
     assert cause in failing["claim"]
 
 
-@pytest.mark.parametrize(("method", "proof"), [("dgd2", "limit"), ("atc", "face")])
+@pytest.mark.parametrize(("method", "proof"), [("dgd2", "limit"), ("atc", "face"), ("exact-diffusion", "worst-case")])
 def test_verify_accepts_a_certified_schedule_and_no_better_one(problem, monkeypatch, method, proof):
     if proof == "limit":
         monkeypatch.setattr("checks.core.certificates.face.MOST_ENTRIES", 0)
-    result = checks.plan_run(problem, methods=method, rounds=20, step=0.4)
+    result = checks.plan_run(problem, methods=method, rounds=20, step=0.4, momentum=0)
     assert result.schedule["certificate"]["proof"] == proof
     assert checks.verify_result(result, problem).holds
     assert_they_stay(problem, result.schedule)
@@ -357,6 +368,31 @@ def test_the_ball_on_a_face_holds_the_rest_of_the_run(problem, method):
         assert max(np.linalg.norm(later.following[0] - point) for later in run[now.time :]) <= stay
         drift, stays = face.carried(now, drift), [*stays, stay]
     assert stays[0] == np.inf > stays[-1]
+
+
+@pytest.mark.parametrize("method", ["exact-diffusion", "tracking", "atc+0.3"])
+@pytest.mark.parametrize("start", ["zero", "solution"])
+def test_the_ball_of_a_lyapunov_function_holds_the_rest_of_the_run(problem, method, start):
+    """From θ̂ itself, a method with a second stack first moves away."""
+    centre, method = pooled(problem), as_method(method)
+    mixed = replace(problem.with_rounds(8), theta0=np.tile(centre * (start == "solution"), (4, 1)))
+    stored = certify(method.program, 0.3, class_of(mixed), 0.99).stored()
+    prefixes = list(islice(follow(mixed, method, 0.3, Contraction(mixed, method, 0.3, stored), centre, 9.0), 150))
+    run = np.array([mixed.theta0, *iterates(mixed, method, 0.3, 400)])
+    for seen in prefixes:
+        assert np.linalg.norm(run[seen.time :] - run[seen.time], axis=(1, 2)).max() <= seen.stay
+    assert prefixes[-1].stay < 1e-5
+
+
+def test_a_lyapunov_function_of_another_step_or_network_proves_no_schedule(problem):
+    result = checks.plan_run(problem, methods="exact-diffusion", rounds=8, step=0.3, gossip="plain")
+    program = METHODS["exact-diffusion"].program
+    for rounds, step in ((8, 0.2), (30, 0.3)):
+        forged = deepcopy(result.record)
+        other = certify(program, step, class_of(problem.with_rounds(rounds)), 0.99)
+        forged["schedule"]["certificate"]["lyapunov"] = other.stored()
+        assert checks.verify_result(Result(forged), problem, repeat=False).failed
+    assert checks.verify_result(result, problem, repeat=False).holds
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -478,3 +514,30 @@ def test_where_no_theorem_applies_plan_and_compare_still_run_and_agree(problem, 
     by_default = checks.compare_methods(other, ["tracking"], rounds="auto")
     assert (by_default.step_rule, by_default.rounds_rule) == ("curvature", "given")
     assert by_default.methods["tracking"]["worst_agent"] < 1e-12
+
+
+@pytest.mark.parametrize("seeds", [range(4), range(4, 60)], ids=["few", "many"])
+def test_no_certified_schedule_is_left_on_hostile_problems(seeds):
+    proofs = []
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        agents, rows = int(rng.integers(1, 6)), int(rng.integers(2, 9))
+        X = rng.standard_normal((agents * rows, 4)) @ (np.eye(4) + rng.uniform(0, 0.5)) * 10.0 ** rng.integers(-2, 3)
+        X *= np.repeat(rng.uniform(0.5, 1.5, agents), rows)[:, None]
+        y = X @ rng.standard_normal(4) + X.std() * rng.standard_normal(len(X))
+        norm, strongest = rng.choice(["l1", "nuclear"], p=[0.7, 0.3]), np.abs(y @ X).max() / len(y)
+        form = {"form": "penalized", "penalty": strongest / 10} if seed % 2 else {"radius": rng.uniform(0.2, 2)}
+        network = checks.load_problem(agents=agents, graph="path", dim=3).network
+        hostile = Problem.from_rows(X, y, network, regularizer=norm, theta0=rng.standard_normal((agents, 4)), **form)
+        method, tolerance = ("exact-diffusion", "dgd2", "atc", "tracking", "cta")[seed % 5], rng.choice([0.1, 1e-3])
+        found = checks.plan_run(hostile, methods=method, tolerance=tolerance, search_seconds=3, iterations=300).schedule
+        if chosen := found["certified"]:
+            mixed, centre = hostile.with_rounds(chosen["rounds"]).with_gossip(chosen["gossip"]), hostile.reference.theta
+            run = np.array(
+                [mixed.theta0, *iterates(mixed, with_momentum(method, chosen["momentum"]), chosen["step"], 3000)]
+            )
+            worst = np.linalg.norm(run[chosen["iterations"] :] - centre, axis=2).max()
+            assert worst <= tolerance * np.linalg.norm(centre), seed
+            proofs.append(found["certificate"]["proof"])
+    print(Counter(proofs))
+    assert len(proofs) >= len(seeds) // 2
