@@ -146,14 +146,12 @@ def _above(record: ProveRecord) -> str:
         where = " at any step that was tried" if record.curves else ""
         return f"No certificate of a rate below 1 was found{where}. That alone proves nothing."
     runs = "two runs whose conserved means agree" if record.conserved else "any two runs"
+    where = "" if record.problem else " So a run converges, to a point that this proof does not locate."
+    if any(row[0] for row in record.conserved):
+        where = " Where a run ends depends on its start."
     return (
         f"Proved in exact arithmetic: on every member, of any size, a squared distance V between {runs} shrinks to at "
-        f"most {_up(record.rate)} of itself in each iteration. So a run converges, "
-        + (
-            "to a point that depends on its start."
-            if any(row[0] for row in record.conserved)
-            else "to a point that this proof does not locate."
-        )
+        f"most {_up(record.rate)} of itself in each iteration.{where}"
     )
 
 
