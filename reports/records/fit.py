@@ -144,9 +144,7 @@ def view(record: FitRecord) -> Document:
         *record.notes,
     ]
     parts = (Verbatim(data), Verbatim(outcome)), tuple(tables), tuple(plots), tuple(map(Verbatim, notes))
-    return Document(
-        headline, *parts, early=("coefficients", "held-out"), cautions=tuple(map(Verbatim, record.warnings))
-    )
+    return Document(headline, *parts, cautions=tuple(map(Verbatim, record.warnings)))
 
 
 def _penalty(record: FitRecord) -> str:

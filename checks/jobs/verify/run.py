@@ -18,7 +18,7 @@ from checks.inputs.plugins import Catalog, Plugin, blaming
 from checks.inputs.problem_settings import ProblemSettings
 from checks.inputs.settings import PluginSettings, option_words
 from checks.jobs.check.run import check
-from checks.jobs.verify import plan, prove, theorem
+from checks.jobs.verify import fit, plan, prove, theorem
 from checks.jobs.verify.received import Received
 from checks.options import ProblemOptions
 from checks.verify import VerifySettings
@@ -28,7 +28,7 @@ from reports.records.schema import parse, plain
 from reports.records.verify import Checked, ClaimRecord, VerifyRecord
 from solvers import InputError, Method, Problem
 
-KINDS = {"theorem": theorem.KIND, "plan": plan.KIND, "prove": prove.KIND}
+KINDS = {"theorem": theorem.KIND, "plan": plan.KIND, "fit": fit.KIND, "prove": prove.KIND}
 
 EXEMPT = ("versions", "options", "plugins")
 """The keys that are not compared. The last two are inputs: `command` repeats the one, and the other is hashed."""

@@ -306,6 +306,14 @@ def test_four_processes_give_the_fit_of_one(tmp_path):
     assert verify_result(Result(found), data=written(sites, tmp_path / "all")).holds
 
 
+@needs_mpi
+def test_processes_that_share_a_folder_take_a_file_each(tmp_path):
+    written(sites := study((40, 25)), tmp_path / "sites")
+    arguments = ["-m", "checks.fit", *words(LINEAR), "--penalty=0.1", "--data=sites", "--json=-"]
+    found = json.loads(mpiexec(*[(tmp_path, arguments)] * 2).stdout)["coefficients"]["values"]
+    assert found == pytest.approx(fit_model(data=sites, **LINEAR, penalty=0.1).coefficients["values"], rel=1e-9)
+
+
 RECORDER = """
 import json, pickle, sys
 from mpi4py import MPI
@@ -353,7 +361,11 @@ def test_no_message_grows_with_a_sites_rows(tmp_path):
 @needs_mpi
 @pytest.mark.parametrize(
     ("sites", "more", "cause"),
-    [(changed("graz", dose="high"), [], "graz.csv"), (study(), ["--penalty=1"], "differ in --penalty")],
+    [
+        (changed("graz", dose="high"), [], "graz.csv"),
+        (study(), ["--penalty=1"], "differ in --penalty"),
+        (each_site(y=1), [], "nothing to fit"),
+    ],
 )
 def test_a_fault_at_one_site_ends_all_with_one_message(tmp_path, sites, more, cause):
     processes = apart(

@@ -31,6 +31,7 @@ COMMANDS = {
     "plan, exact": f"plan {SMALL} --tolerance 0.001 --methods exact-diffusion --no-search-samples",
     "prove": "prove --method atc --step 0.5 --pooled 0.5,1 --local 0,2 --spectrum 0,0.3 --claim 0.95",
     "prove, a problem": "prove --method tracking --dim 2 --agents 2 --samples 9 --step 0.25 --iterations 4",
+    "fit": "fit --data sites.csv --response y --agent-column site --site-intercepts --folds 2",
     "plan": f"plan {SMALL} --tolerance 0.05 --methods dgd2 --rounds 4 --no-search-samples",
 }
 REMOVED = object()
