@@ -36,6 +36,8 @@ _ACCURACY = 1e-6
 
 _RATIO = 4
 _FINEST = 1e-8
+_TINY = 1e-100
+"""A smaller fixed point is what a solver leaves of 0, and the weights of its stages would overflow."""
 
 
 @dataclass(frozen=True)
@@ -175,7 +177,7 @@ def _certified(found: LimitBound, test: Test, progress: Report | None) -> LimitB
         size = max(size, float(np.linalg.norm(point.normal)))
     squared = distance**2 * (1 + 1e-9 + test.slack) - test.keep * test.whole.curvature(away)
     height = math.sqrt(max(squared, 0.0)) + point.residual
-    if not (size and found.parts and (stages := _stages(test, height, size, progress))):
+    if not (size > _TINY and found.parts and (stages := _stages(test, height, size, progress))):
         return replace(found, advice=(_why_open(point, size),))
     descent, index = Descent.of(stages, height, point.residual, test.energy), np.flatnonzero(point.theta)
     terms = {"mu_minus": upper, "start_distance": distance, "start_height": height}
@@ -255,7 +257,7 @@ def _over_budget(what: str, needed: float) -> str:
 
 
 def _why_open(point: FixedPoint, size: float) -> str:
-    if not size:
+    if not size > _TINY:
         return "The fixed point and the gradient there are both 0, which leaves no scale to judge its accuracy by."
     if point.residual > 1e-3 * _ACCURACY * size:
         return (
