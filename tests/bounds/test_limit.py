@@ -322,3 +322,10 @@ def test_no_distance_is_given_from_a_centralized_solution_that_was_not_found():
     result = check(replace(problem, reference=replace(problem.reference, solved=False)), "limit", step=0.3)
     assert (result.verdict, result.limit["net"], result.limit["worst_agent"]) == ("verified", None, None)
     assert "centralized" not in limit_sentences(TheoremRecord.model_validate(result.record))[0]
+
+
+def test_a_fixed_point_that_underflows_gets_no_claim():
+    problem, method, step, _ = varied(11890, nuclear=False, penalized=False)
+    found = by_mean(problem, method, step)
+    assert np.abs(found.fixed_point.theta).max() < 1e-100
+    assert [each.status for each in found.premises] == ["certified", "undecided"]
