@@ -19,8 +19,8 @@ class VerifySettings(CommandSettings, ProblemSettings):
 
 _HELP = """Do the certificates of a stored result hold on its data, and does it come out the same again?
 
-RESULT is a JSON file or the folder of a report, from theorem2, theorem3, plan or fit. The problem is built from the
-options that it states, and those here override them. Its files are looked for in its own folder and the current one,
+RESULT is a JSON file or the folder of a report, from theorem2, theorem3, plan, prove or fit. The problem is built from
+its options, and those here override them. Its files are looked for in its own folder and the current one,
 and must have the stated SHA-256. A plug-in that it was made with must be given again. The exit status is 1 if a claim
 fails, and 2 for other data.
 """

@@ -69,7 +69,7 @@ class Received:
     @cached_property
     def arguments(self) -> dict[str, Any]:
         """The settings that made it from its problem. It never says which code to run or where to write."""
-        stated = {**self.record.arguments, **(self.record.options or {})}
+        stated = self.record.arguments if self.record.options is None else self.record.options
         dropped = {*CommandSettings.model_fields, *ProblemSettings.model_fields} - {"rounds"}
         return {name: value for name, value in stated.items() if name not in dropped}
 
