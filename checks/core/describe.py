@@ -21,6 +21,7 @@ from bounds.statement import longest_step
 from bounds.symbols import MEANINGS
 from checks.core.certificates.fingerprint import fingerprint
 from checks.core.certificates.tau import pack
+from checks.inputs.files import Routine
 from checks.inputs.networks import network_origin
 from checks.inputs.problem_settings import ClaimSettings
 from checks.inputs.units import UNITS
@@ -58,6 +59,7 @@ def describe_problem(problem: Problem) -> ProblemRecord:
         **{key: value for key, value in origin.items() if key not in (UNITS, "penalty", "shape")},
         fingerprint=fingerprint(problem),
         notes=problem.notes,
+        routine_notes=[at for at, note in enumerate(problem.notes) if isinstance(note, Routine)],
     )
 
 

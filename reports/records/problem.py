@@ -66,6 +66,8 @@ class ProblemRecord(Model):
     centralized: Centralized | None
     fingerprint: dict[str, list[float]] | None = None
     notes: list[str]
+    routine_notes: list[int] = []
+    """The places of the notes that a command's answer leaves to --verbose."""
 
     model: str | None = None
     q: float = 0.0

@@ -113,8 +113,10 @@ def document(record: Record) -> Document:
     """Lay a record out with the view of its kind."""
     model = parse(record)
     laid_out = _view(model.kind)(model)
-    # What was done to a user's input is never left to --verbose, whichever command did it.
-    on_input = getattr(getattr(model, "problem", None), "notes", ())
+    # What was done to a user's input is not left to --verbose, whichever command did it, unless it is routine.
+    problem = getattr(model, "problem", None)
+    routine = getattr(problem, "routine_notes", ())
+    on_input = [note for at, note in enumerate(getattr(problem, "notes", ())) if at not in routine]
     cautions = (*laid_out.cautions, *(note for note in laid_out.notes if note in on_input))
     return replace(laid_out, kind=model.kind, cautions=tuple(dict.fromkeys(cautions)))
 

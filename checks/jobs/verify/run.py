@@ -33,11 +33,8 @@ KINDS = {"theorem": theorem.KIND, "plan": plan.KIND, "fit": fit.KIND, "prove": p
 EXEMPT = ("versions", "options", "plugins")
 """The keys that are not compared. The last two are inputs: `command` repeats the one, and the other is hashed."""
 
-_WORDING = [
-    pattern
-    for key in "notes advice title label meaning statement skipped uncertified covariance command arguments".split()
-    for pattern in (key, f"{key}.*", f"*.{key}", f"*.{key}.*")
-]
+_WORDED = "notes routine_notes advice title label meaning statement skipped uncertified covariance command arguments"
+_WORDING = [pattern for key in _WORDED.split() for pattern in (key, f"{key}.*", f"*.{key}", f"*.{key}.*")]
 _EXAMPLE = {"dim": 100, "samples": 130, "sparsity": 1}
 """The quick bracket leaves its premise on ζ undecided, so its verdict rests on a stored split."""
 

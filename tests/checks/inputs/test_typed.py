@@ -248,6 +248,8 @@ def test_the_four_heart_hospitals(data, run):
     assert np.diff(problem.offsets).tolist() == [303, 261, 46, 130]
     shown = run("theorem2", "--data", data / "heart", *options, "--iterations=1", "--limit-seconds=0").stdout
     assert re.search(r"column 5 is 0 throughout \S*switzerland", " ".join(shown.split()))
+    assert "180 of 920 rows" in shown
+    assert "Not used" not in shown
 
 
 def test_a_level_for_nearly_every_row_is_an_identifier():
