@@ -63,6 +63,23 @@ def assess(
     Without `step`, the largest admissible one is taken. With `rounds="auto"`, so are the fewest
     rounds that the first form admits. Above d = `certificate_dim` (2000), τ gets a witness alone.
     The bracket on τ is narrowed only where that may decide a verdict, or else with `tighten`.
+
+    Parameters
+    ----------
+    problem
+        The data, the network and the start.
+    theorem
+        A name among `THEOREMS`, or a `Theorem`.
+    step, rounds
+        The step size, and the gossip rounds of a mixing step. By default those are the problem's rounds.
+    certificate_dim, tighten
+        The effort that is spent on τ.
+
+    Examples
+    --------
+    >>> import checks
+    >>> assess(checks.load_problem(), "theorem2", rounds="auto").predictions["theorem2"].applies
+    True
     """
     theorem = theorem if isinstance(theorem, Theorem) else _named(theorem)
     forms = tuple(form for form in forms_of(theorem) if not isinstance(form, relaxed.Relaxed))
@@ -82,6 +99,19 @@ def predict(name: str, **constants: float | Constant) -> Prediction:
     Defaults: Σ' = Σ, γ_g1 = ½, misfit 0, ω at its bound ρ√(m − 1), θ* on the boundary, a feasible
     start and the largest admissible step. The `terms` of the result include the thresholds. A theorem with
     weak premises takes the step with its best rate, and has no thresholds.
+
+    Parameters
+    ----------
+    name
+        One of `THEOREMS`.
+    **constants
+        Numbers or `Constant`s, by their names in `bounds.symbols`.
+
+    Examples
+    --------
+    >>> noise = {"dual_gradient": 0.1, "gradient_energy": 1}
+    >>> predict("theorem3", mu=1, L=1, eta=0, rho=0, psi2=1, tau_g=0, **noise).rate
+    0.984375
     """
     theorem = _named(name)
     known = {key: _checked(key, value) for key, value in constants.items()}

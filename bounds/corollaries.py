@@ -349,6 +349,18 @@ def forecast(model: str, **sizes: float) -> Forecast:
 
     Defaults: `q` = 0, `mu` = 1, `L` = `mu`, `variance` and `variance_proxy` L, `column_norm` √`variance`,
     `spikiness` and every open constant 1, and `rho` and `step` at their limits.
+
+    Parameters
+    ----------
+    model
+        "gaussian", "subgaussian", "matrix-regression" or "matrix-completion".
+    **sizes
+        Those above.
+
+    Examples
+    --------
+    >>> forecast("gaussian", dim=1e6, rows=5e5, agents=5, lq_radius=3, noise=0.5).unmet
+    ()
     """
     if model not in COROLLARIES:
         raise InputError(f"unknown model {model!r}: use one of {', '.join(COROLLARIES)}")

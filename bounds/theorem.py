@@ -53,6 +53,12 @@ class Theorem(Statement):
     The expressions are SymPy's, in the symbols of `bounds.symbols` and in any of its own. `symbols` maps each of
     those to a function that measures it on a problem. A plain number counts as exact; a `Constant` states its
     basis, and one that is not proved leaves the theorem at best `consistent`.
+
+    Examples
+    --------
+    >>> from bounds.symbols import radius, t
+    >>> Theorem("agree", "Agreement", "pgd", (), measure="consensus", envelope=radius**2 / t).linear
+    False
     """
 
     def refuses(self, problem: Problem, method: Method) -> str | None:

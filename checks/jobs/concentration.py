@@ -24,7 +24,18 @@ CONFIDENCE = 0.95
 
 
 def measure_concentration(**settings: Unpack[ConcentrationOptions]) -> Result:
-    """How often each high-probability claim of a model fails. It takes the command's settings."""
+    """How often each high-probability claim of a model fails. It takes the command's settings.
+
+    Parameters
+    ----------
+    **settings
+        The options of `dgd2 concentration`.
+
+    Examples
+    --------
+    >>> measure_concentration(dim=5, draws=2).draws
+    2
+    """
     return run_command(ConcentrationSettings.gather(settings), silent)
 
 

@@ -25,7 +25,18 @@ from solvers.methods import as_method
 
 
 def apply_corollary(**settings: Unpack[CorollaryOptions]) -> Result:
-    """What the model's corollary promises. It takes the command's settings, such as `dim=10**6` or `run=True`."""
+    """What the model's corollary promises. It takes the command's settings, such as `dim=10**6` or `run=True`.
+
+    Parameters
+    ----------
+    **settings
+        The options of `dgd2 corollaries`.
+
+    Examples
+    --------
+    >>> apply_corollary(dim=10**6, samples=10**5).premises_met
+    True
+    """
     return run_command(CorollarySettings.gather(settings), silent)
 
 

@@ -272,7 +272,18 @@ ERRATA = (
 
 
 def check_errata(only: str | None = None) -> Result:
-    """Run the counterexample of every erratum, or of one. It has `failed` unless each behaves as stated."""
+    """Run the counterexample of every erratum, or of one. It has `failed` unless each behaves as stated.
+
+    Parameters
+    ----------
+    only
+        The id of one erratum.
+
+    Examples
+    --------
+    >>> check_errata("lemma2-penalty").confirmed
+    1
+    """
     entries = [_tested(erratum) for erratum in ERRATA if only in (None, erratum.id)]
     if not entries:
         raise InputError(f"unknown erratum {only!r}: use one of {', '.join(erratum.id for erratum in ERRATA)}")

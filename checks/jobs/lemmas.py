@@ -64,6 +64,27 @@ def follow_proof(
     The constants, the step and the rounds are those of `checks.check` with the same arguments. A theorem of your
     own has no proof, so its conclusion and the general lemmas are followed. An extra statement about another
     method is held against a run of that method, with the same step.
+
+    Parameters
+    ----------
+    problem
+        The data, the network and the start.
+    theorem
+        A name among `bounds.THEOREMS`, or a `Theorem`.
+    extra
+        Further statements, each with a name of its own.
+    step, iterations, rounds, certificate_dim, tighten
+        As for `check`.
+    require
+        The result has `failed` unless this step is verified. "verified" means all, and "any" a form of the theorem.
+    progress
+        Is told each stage, the work done and the work in all.
+
+    Examples
+    --------
+    >>> import checks
+    >>> follow_proof(checks.load_problem(dim=5), iterations=5).violated
+    []
     """
     if iterations == 0:
         raise InputError("iterations is 0, but every step of a proof compares two iterates")

@@ -37,6 +37,22 @@ def find_counterexample(
 
     The keywords are the command's options, but a counterexample is written only if `save` is given.
     The result has `failed` if one is `found`.
+
+    Parameters
+    ----------
+    statement
+        The name of a lemma, a bound or an erratum, or the statement itself. A `replay` knows its own.
+    method
+        For a bound on several methods, the only one to run.
+    progress
+        Is told each stage, the work done and the work in all.
+    **settings
+        Such as `trials`, `min_agents`, `drop="each"` or `tightness=True`.
+
+    Examples
+    --------
+    >>> find_counterexample("lemma2-penalty").found
+    True
     """
     chosen = SearchSettings.gather(settings)
     catalog = Catalog.of(chosen.plugin)
