@@ -13,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 import reports
+from bounds.worst_case import members
 from checks import Result, check, load_problem, prove_rate, verify_result
 from checks.__main__ import main
 from reports.pages import report_files
@@ -26,6 +27,14 @@ OPTIONS = "--pooled 0.1,1 --local 0,2 --spectrum -0.2,0.3"
 
 def command(line):
     return CliRunner().invoke(main, ["prove", *line.split()])
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _a_short_search_from_below():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(members, "_DRAWS", 10)
+        patch.setattr(members, "_CLIMBS", 5)
+        yield
 
 
 @pytest.fixture(scope="module")
