@@ -144,10 +144,11 @@ class Recursion:
     def within(self, distance: float, count: int) -> bool:
         """Whether ‖e_t‖ ≤ `distance` from t = `count` on. h never rises above the larger of itself and ε/λ."""
         level = self.residual / float(self.gains.max())
-        steps = self._steps(1e-3, min(count, 2**52) - 1) if count >= 1 and distance > self.residual else ()
-        for height, share in steps:
-            if max(height, level) * math.sqrt(1 - share) + self.residual <= distance * (1 + 1e-4):
-                return True
-            if height < 1.001 * level:
-                break
+        # Any strides give a true bound. Long ones are quick, and short ones sharp.
+        for fineness in (1e-2, 1e-3) if count >= 1 and distance > self.residual else ():
+            for height, share in self._steps(fineness, min(count, 2**52) - 1):
+                if max(height, level) * math.sqrt(1 - share) + self.residual <= distance * (1 + 1e-4):
+                    return True
+                if height < 1.001 * level:
+                    break
         return False

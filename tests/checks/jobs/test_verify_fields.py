@@ -96,8 +96,10 @@ def test_every_kind_is_tried():
     assert {name.partition(",")[0] for name in COMMANDS} == set(KINDS)
 
 
-@pytest.mark.parametrize("count", [6, pytest.param("all", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [*((kind, 8) for kind in KINDS), *(pytest.param(name, "all", marks=pytest.mark.slow) for name in COMMANDS)],
+)
 def test_a_changed_leaf_fails(made, name, count):
     record, rng = made(name), random.Random(name)
     honest = verify_result(Result(record))
