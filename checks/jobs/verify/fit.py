@@ -74,7 +74,7 @@ def _claims(received: Received) -> Iterator[Claim]:
     yield Claim("it is within the tolerance", record.tolerance, kkt, kkt <= 1.0001 * record.tolerance + margin)
 
 
-KIND = Kind(
+KIND: Kind = Kind(
     _claims,
     lambda received: fit_with(_settings(received), received.progress),
     lambda record: ("fit", record.status),
