@@ -23,10 +23,20 @@ _OPTIONAL_ARRAYS = ("Sigma", "theta0")
 
 
 def load_problem(file: str | Path | None = None, /, **settings: Unpack[ProblemOptions]) -> Problem:
-    """Build a problem from the commands' settings, such as `dim=100` or `data="wine.csv"`.
+    """Build a problem from the commands' settings.
 
-    `data` may also be a list of files, a folder, a DataFrame, or a dictionary of DataFrames by site.
-    The keywords override those of the TOML `file`. It may be one for `theorem2`, whose other settings are unused.
+    Parameters
+    ----------
+    file
+        A TOML file of settings, which the keywords override. It may be one for `theorem2`, whose others are unused.
+    **settings
+        The options that describe a problem, such as `dim=100` or `data="wine.csv"`. `data` may also be a list of
+        files, a folder, a DataFrame, or a dictionary of DataFrames by site.
+
+    Examples
+    --------
+    >>> load_problem(dim=8, agents=3, samples=10).X.shape
+    (30, 8)
     """
     if file is None:
         return build_problem(ProblemSettings.gather(settings))

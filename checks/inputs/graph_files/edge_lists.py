@@ -108,7 +108,8 @@ def _check_first_row(path: Path, layout: Layout, edges: Edges, directed: bool) -
             raise InputError(f"{path}, row {top.line}: every row could also be split at {mark!r}; {_ADD_HEADER}")
     # Spaces may be the separator, of names such as a,b or #7, and the lines that were passed over may be edges then.
     passed = layout.notes or any(re.match(r"\s*[#%]\w", line) for line in layout.comment_lines.values())
-    if passed and layout.separated and all(" " in first + second for first, second in edges):
+    spaced = all(" " in "".join(row.cells[:2]) or row.line in layout.comments for row in layout.rows)
+    if passed and layout.separated and spaced:
         raise InputError(f"{path}, row {top.line}: every row could also be split at a space; {_ADD_HEADER}")
     repeated = ("0", "1") in edges[1:] or (not directed and ("1", "0") in edges)
     if others and _counts_columns(top) and not repeated and (layout.separated or "0" not in others):

@@ -367,7 +367,9 @@ def test_a_two_mode_network_is_refused():
         checks.load_problem(graph="out.net")
 
 
-@pytest.mark.parametrize("text", ["lab #1 #7\nlab #1 Smith, J\n", "#7 nan\n#7 n2\nnan u|v\nn10 u|v\n"])
+@pytest.mark.parametrize(
+    "text", ["depot #ops\nSmith, J #ops\n", "lab #1 #7\nlab #1 Smith, J\n", "#7 nan\n#7 n2\nnan u|v\nn10 u|v\n"]
+)
 def test_edges_that_can_be_split_in_two_ways_are_refused(text):
     Path("edges.txt").write_text(text)
     with pytest.raises(InputError, match="could also be split at a space"):
