@@ -105,17 +105,5 @@ def curvature_bound(problem: Problem) -> float:
     return problem.weight * float(np.max(bounds))
 
 
-def lipschitz_bound(problem: Problem, program: Program, step: float) -> float:
-    """How much one iteration can magnify a change of the whole state. Of its operators only the gradient expands."""
-    program, curvature, gains = program.at(step), curvature_bound(problem), [1.0] * program.stacks
-
-    def total(terms: Sum) -> float:
-        return float(sum(abs(factor) * gains[register] for register, factor in terms))
-
-    for op, argument in program.calls:
-        gains.append(total(argument) * (curvature if op == "gradient" else 1))
-    return (1 + 1e-9) * math.hypot(*map(total, program.outputs))
-
-
 def _norm(values: Array) -> float:
     return math.sqrt(np.vdot(values, values))

@@ -11,11 +11,12 @@ import numpy as np
 
 import bounds.limit
 from bounds.worst_case import bound as worst_case, exact
+from bounds.worst_case.search import spread
 from checks.core.certificates.arithmetic import FLOATS, Arithmetic
 from checks.core.certificates.claim import Claim, Row, close, needed, same, summarized
 from checks.core.certificates.face import Face
 from checks.core.certificates.limit import verify_limit
-from checks.core.certificates.rounding import NEEDS, Iteration, Tail, lipschitz_bound, simulate
+from checks.core.certificates.rounding import NEEDS, Iteration, Tail, curvature_bound, simulate
 from checks.core.certificates.worst_case import verify_certificate
 from checks.inputs.plugins import Catalog
 from reports.records.schedule import LimitEvidence, Schedule, Schedules
@@ -65,7 +66,9 @@ class Contraction:
         self.norm = worst_case.Norm(problem, program, certificate)
         self.gap = float(1 - certificate.rate) / 2 * (1 - 1e-9)
         """At most 1 − q."""
-        self.lipschitz = lipschitz_bound(problem, program, step)
+        gains = spread(program.at(step), [1.0] * program.stacks, {"gradient": curvature_bound(problem)})
+        self.lipschitz = (1 + 1e-9) * math.hypot(*gains[-program.stacks :])
+        """That of one iteration, of whose operators only the gradient expands."""
         self.off = self.apart = 0.0
         """How far the computed state is from that nearest one, and the √V between the nearest and the exact."""
 
@@ -177,7 +180,11 @@ def verify_costs(name: str, problem: Problem, method: Method, schedule: Schedule
     rounds, sent = link_costs(problem, trace)
     words, costs = schedule.options(plan.tolerance), (plan.round_seconds, plan.iteration_seconds)
     seconds = None if costs == (None, None) else (costs[0] or 0) * rounds + (costs[1] or 0) * schedule.iterations
-    runs_it = schedule.command is None or shlex.split(schedule.command)[-len(words) :] == words
+    given = words if schedule.command is None else shlex.split(schedule.command)
+    # These two are left out at their defaults, so an earlier one would count.
+    earlier = any(word.startswith(("--momentum", "--gossip")) for word in given[: -len(words)])
+    runs_it = given[-len(words) :] == words and not earlier
+    yield same(f"{name}: its label", schedule.label, method.label)
     yield Claim(f"{name}: its command runs it", True, runs_it, runs_it)
     yield Claim(f"{name}: its seconds add up", schedule.seconds, seconds, close(schedule.seconds, seconds, 1e-12))
     yield same(f"{name}: its method is decentralized", True, not method.centralized)

@@ -16,7 +16,7 @@ from bounds.worst_case.search import certify as certify_rate
 from checks.core.certificates import schedule as proof
 from checks.core.certificates.claim import needed
 from checks.core.certificates.face import MOST_ENTRIES, Face
-from checks.core.certificates.rounding import Tail, curvature_bound
+from checks.core.certificates.rounding import NEEDS, Tail, curvature_bound
 from checks.core.progress import silent
 from checks.core.tuning import LONG, Tuner, Work
 from checks.jobs.check.limit import follow_limit
@@ -40,15 +40,22 @@ _SOLVE_SECONDS = 0.5
 _RATE_SHARE = 0.05
 """A Lyapunov function is asked for 1 − q² = this share of αμ, where projected gradient has about 2αμ."""
 
-_SPARE = 2
-"""The bound on the rounding is taken this many times, so that a check on another machine has room."""
+_SPARE, _HELD_BACK = 2, 1e-7
+"""The planner allows for more rounding than the proof needs, so that a check on another machine has room."""
+
+
+class Curvature(NamedTuple):
+    """The largest of any agent's loss, and that of the pooled one."""
+
+    local: float
+    pooled: float
 
 
 class Certifier(NamedTuple):
     """One argument for all later iterations, which lists its needs, and how the search serves it."""
 
     tail: type[Tail]
-    ceiling: Callable[[Tuner, int], float]
+    ceiling: Callable[[Tuner, int, Curvature], float]
     """The longest step that is worth trying, for runs of about that many iterations."""
     evidence: Callable[[Problem, Method, float, Work], Any]
     """What the argument rests on, or a text that says why that was not found."""
@@ -65,13 +72,20 @@ def cheapest_certified(search: Search, problem: Problem) -> tuple[Found, Certifi
         for variant in search.variants
     }
     if all(reasons.values()):
-        return f"{reasons[CERTIFIERS[-1], search.variants[0]]}."
+        first = search.variants[0]
+        shared = unmet("a proof", NEEDS, first.tuner.problem, first.tuner.method)
+        return f"{shared or '; '.join(str(reasons[certifier, first]) for certifier in CERTIFIERS)}."
     if not search.found:
         return "none reaches the tolerance."
+    if (dense := _dense_seconds(problem)) > work.seconds:
+        return f"the proof would take too long. Use --search-seconds {math.ceil(dense)} or more."
     alone = proof.pooled_problem(problem)
-    pooled = _limit(alone, as_method("dgd2"), 1 / curvature_bound(alone), work)
+    curvature = Curvature(curvature_bound(problem), curvature_bound(alone))
+    pooled = _limit(alone, as_method("dgd2"), 1 / curvature.pooled, work)
     if isinstance(pooled, str):
         return f"θ̂ was not located closely enough, as when it is not unique. {pooled}"
+    if not proof.target(pooled, problem, search.variants[0].tuner.goal.tolerance, _HELD_BACK)[2] > 0:
+        return "θ̂ is known less closely than the tolerance asks, as when it is nearly 0."
     failure = None
     proved: dict[Found, Certificate] = {}
     done = set()  # Their variants, rounds and steps, since a proof may need an iteration more than the run.
@@ -81,7 +95,7 @@ def cheapest_certified(search: Search, problem: Problem) -> tuple[Found, Certifi
         guesses = [tuned.least for variant in variants for tuned in search.tried.get(variant, {}).values()]
         arrivals = [each.iterations for each in search.found if each.variant in variants]
         soonest = int(min(arrivals or guesses, default=0))
-        ceiling = partial(_ceiling, cache(partial(_widest, certifier, soonest)), failed)
+        ceiling = partial(_ceiling, cache(partial(_widest, certifier, soonest, curvature)), failed)
         while variants and len(failed) < _ATTEMPTS and search.ranked[0][:3] not in done:
             known = [each for each in search.found if each.variant in variants and each.step <= ceiling(*each[:2])]
             narrow = replace(search, variants=variants, ceiling=ceiling, found=[*proved, *known], tried={})
@@ -110,7 +124,7 @@ def certify(certifier: Certifier, found: Found, pooled: LimitEvidence) -> tuple[
     if isinstance(evidence := certifier.evidence(problem, method, found.step, work), str):
         return f"the cheapest candidates were not certified. {evidence}"
     work.begin(_STAGE)
-    centre, error, allowed = proof.target(pooled, problem, found.tuner.goal.tolerance, held_back=1e-7)
+    centre, error, allowed = proof.target(pooled, problem, found.tuner.goal.tolerance, _HELD_BACK)
     each = 1e-9 * (2e5 + 2e4 * problem.agents + 2 * problem.X.size + 50 * problem.theta0.size)
     longest = min(20 * found.iterations + 100, max(int(_PREFIX_SHARE * work.seconds / each), 100), proof.MOST_PREFIX)
     tail = certifier.tail(problem, method, found.step, evidence)
@@ -133,28 +147,33 @@ def certify(certifier: Certifier, found: Found, pooled: LimitEvidence) -> tuple[
     return f"the run had not settled enough for the proof after {longest} iterations."
 
 
+def _dense_seconds(problem: Problem) -> float:
+    """The planned cost of the Hessians' eigenvalues."""
+    return 2e-10 * min(problem.X.shape) ** 2 * sum(problem.X.shape)
+
+
 def _ceiling(widest: Callable[[Variant, int], float], failed: list[Found], variant: Variant, rounds: int) -> float:
     """After a proof has failed, its method needs more rounds or a shorter step."""
     shorter = (_RETREAT * each.step for each in failed if each.variant is variant and rounds <= 1.5 * each.rounds)
     return min([widest(variant, rounds), *shorter])
 
 
-def _widest(certifier: Certifier, soonest: int, variant: Variant, rounds: int) -> float:
+def _widest(certifier: Certifier, soonest: int, curvature: Curvature, variant: Variant, rounds: int) -> float:
     """A step that the user fixed is always tried."""
-    return certifier.ceiling(variant.at(rounds), soonest) if variant.tuner.lattice.finest else math.inf
+    return certifier.ceiling(variant.at(rounds), soonest, curvature) if variant.tuner.lattice.finest else math.inf
 
 
-def _face_ceiling(tuner: Tuner, iterations: int) -> float:
+def _face_ceiling(tuner: Tuner, iterations: int, curvature: Curvature) -> float:
     """The step up to which the rounding stays small until the run has found its face."""
     problem, scheme = tuner.problem, needed(tuner.method.scheme, "scheme")
     if problem.agents * np.count_nonzero(needed(tuner.goal.pooled, "pooled")) > MOST_ENTRIES:
         return 0.0
     growth = _GROWTH ** (1 / (2 * iterations + 4))
     # In a long run so little growth would buy next to no step.
-    return 0.999 * ((growth if growth > 1.1 else 1) + (-1 if scheme.beside else 1)) / curvature_bound(problem)
+    return 0.999 * ((growth if growth > 1.1 else 1) + (-1 if scheme.beside else 1)) / curvature.local
 
 
-def _limit_ceiling(tuner: Tuner, _: int) -> float:
+def _limit_ceiling(tuner: Tuner, *_: object) -> float:
     """A little below the step at which λ_min(M) = −1, which is 1/λ_max(BHB) for B² = before²/(I + beside·before²)."""
     problem, scheme = tuner.problem, needed(tuner.method.scheme, "scheme")
     values, vectors = np.linalg.eigh(problem.network.W)
@@ -186,16 +205,16 @@ def _limit(problem: Problem, method: Method, step: float, work: Work) -> LimitEv
     return " ".join(bound.advice).replace("--limit-seconds", "--search-seconds")
 
 
-def _worst_case_ceiling(tuner: Tuner, _: int) -> float:
+def _worst_case_ceiling(tuner: Tuner, iterations: int, curvature: Curvature) -> float:
     """No method contracts at a step at which the pooled gradient step does not."""
-    return 1.9 / curvature_bound(proof.pooled_problem(tuner.problem))
+    return 1.9 / curvature.pooled
 
 
 def _lyapunov(problem: Problem, method: Method, step: float, work: Work) -> dict[str, Any] | str:
     """Any rate below 1 will do, since the prefix goes on until the run has all but stopped. So one solve is enough."""
     if reason := WorstCase().refuses(problem, method):
         return f"{reason}."
-    work.charge(_SOLVE_SECONDS)
+    work.charge(_SOLVE_SECONDS + _dense_seconds(problem))
     covers = class_of(problem)
     rate = 1 - float(f"{_RATE_SHARE * step * covers.pooled[0]:.2g}")
     found = rate < 1 and certify_rate(needed(method.program, "program"), step, covers, rate)

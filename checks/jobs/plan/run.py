@@ -73,7 +73,7 @@ def plan_run(
         Is told each stage, the work done and the work in all.
     **settings
         The command's, such as `dim=2000` or `constant={"gamma_l": 43}`. With a `problem` they may only be `step`,
-        `rounds`, `gossip`, `iterations`, `target`, `certificate_dim`, `plugin` and those of the schedule.
+        `rounds`, `iterations`, `target`, `certificate_dim`, `plugin` and those of the schedule, such as its `gossip`.
 
     Examples
     --------
@@ -105,8 +105,6 @@ def _run(
     catalog = Catalog.of(settings.plugin)
     request = Request(settings, chosen_methods(catalog, methods, settings.momentum))
     if problem is not None:
-        if "gossip" in settings.model_fields_set:
-            problem = problem.with_gossip(settings.gossip)
         plan = _measured(problem, request, progress)
     else:
         if request.methods.items() <= catalog.methods.items():

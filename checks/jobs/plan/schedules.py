@@ -61,11 +61,12 @@ def start_search(problem: Problem, pooled: Array, request: Request, progress: Pr
         if takes_momentum(method) or beta == momenta[0]
     ]
     share, variants = 1e-3 * settings.tolerance, []
-    # Chebyshev gossip needs one W, and has nothing to gain where one plain round is enough.
-    open_gossip = network.fixed and network.gossip == "plain" and "gossip" not in settings.model_fields_set
-    for mixing in (
-        (problem.with_gossip("chebyshev"), problem) if open_gossip and network.base_rho > share else (problem,)
-    ):
+    mixings = [problem]
+    if "gossip" in settings.model_fields_set:
+        mixings = [problem.with_gossip(settings.gossip)]
+    elif network.fixed and network.gossip == "plain" and network.base_rho > share:  # Else one plain round is enough.
+        mixings.insert(0, problem.with_gossip("chebyshev"))
+    for mixing in mixings:
         most_rounds = settings.rounds or ample_rounds(mixing.network, share)
         for method, warm_up in methods:
             variants.append(Variant.of(Tuner(mixing, method, goal, lattice, work, seeds), most_rounds, warm_up))
