@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checks.core.goal import Goal, Trajectory, watch
 from checks.core.progress import Progress, silent
 from reports.records.compare import Trial
-from solvers import Method, Problem
+from solvers import Method, Problem, solve
 from solvers.kernels.paths import plain_iterations
 from solvers.run import iteration_budget
 
@@ -220,15 +220,20 @@ def tune(
         deadline = min(4 * deadline, limit)
         tuned = tuner.tune(tuned.place, lattice.finest, deadline)
 
+    def stable(step: float, run: Trajectory) -> bool:
+        if run.arrival is not None or run.distances[-1] > run.distances[0]:
+            return run.arrival is not None
+        return solve(problem, method, step=step, iterations=run.length).status != "oscillating"
+
     def ending(place: int) -> Merit:
-        run = tuner.trajectory(lattice.step(place), limit, limit, patient=True)
-        return _SLOW, run.distances[-2:].max()
+        run = tuner.trajectory(step := lattice.step(place), limit, limit, patient=True)
+        return (_SLOW, run.distances[-1]) if stable(step, run) else (_TOO_LONG, place)
 
     best = tuned.step
     if tuned.arrival is None:
         best = lattice.step(tuner.descend(ending, tuned.place, lattice.finest, lambda *_: True))
-    trials = []
-    for step, run in tuner.seen.items():
-        stable = run.arrival is not None or bool(run.distances[-2:].max() <= run.distances[0])
-        trials.append(Trial(step=step, arrival=run.arrival, error=goal.level * run.distances[-1] ** 2, stable=stable))
+    trials = [
+        Trial(step=step, arrival=run.arrival, error=goal.level * run.distances[-1] ** 2, stable=stable(step, run))
+        for step, run in tuner.seen.items()
+    ]
     return sorted(trials, key=lambda t: (t.step != best, not t.stable, t.arrival is None, t.arrival, t.error))

@@ -29,7 +29,7 @@ class Optimum(Fit):
 
 
 class Trial(Model):
-    """How one step did. It is `stable` if the run reached the goal, or ended below its start."""
+    """How one step did. It is `stable` if the run reached the goal, or ended below its start and did not oscillate."""
 
     step: float
     arrival: int | None

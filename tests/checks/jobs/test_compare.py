@@ -71,6 +71,12 @@ def test_no_step_on_the_grid_beats_the_tuned_one(method):
     assert best["iterations_to_goal"] == min(arrivals) < 400
 
 
+def test_where_no_step_reaches_the_goal_tuning_takes_none_that_oscillates(eyedata):
+    run = checks.compare_methods(checks.load_problem(**eyedata), ["cta"], tune=True, iterations=5000).methods["cta"]
+    assert (run["iterations_to_goal"], run["status"]) == (None, "out-of-iterations")
+    assert run["step"] == pytest.approx(2**-9)
+
+
 def test_a_run_that_dips_under_the_goal_and_leaves_has_not_arrived():
     def trace(error, status="converged"):
         return Trace("dgd2", 1.0, np.array(error), np.ones(len(error) - 1), np.zeros((1, 1)), status)
