@@ -37,3 +37,43 @@ plugins:
               - "!^_"
               - "!^(brackets|forms|entrywise|certifiable|built_in|magnitudes|project_rows|support|holds|slack|sides)$"
               - "!^(iterates|require_unchanged|holding|typed|made_with|conditions_on|polynomial|irregularity)$"
+nav:
+  - index.md
+  - Guide:
+      - guide/check.md
+      - guide/data.md
+      - guide/graphs.md
+      - guide/fit.md
+      - guide/low-rank.md
+      - guide/plan.md
+      - guide/compare.md
+      - guide/sweeps.md
+      - guide/own-work.md
+      - guide/prove.md
+      - guide/falsify.md
+      - guide/reports.md
+      - guide/verify.md
+  - Theory:
+      - theory/theorems.md
+      - theory/errata.md
+      - theory/lemmas.md
+      - theory/certificates.md
+      - theory/models.md
+      - theory/corollaries.md
+      - theory/concentration.md
+      - theory/experiments.md
+      - theory/weak-premises.md
+      - theory/cone-bound.md
+      - theory/limit-bound.md
+      - theory/changing-networks.md
+      - theory/worst-case.md
+      - theory/schedules.md
+  - Reference:
+      - reference/commands.md
+      - reference/python.md
+      - reference/formats.md
+      - reference/results.md
+      - reference/defaults.md
+      - reference/sizes.md
+      - reference/performance.md
+      - reference/testing.md

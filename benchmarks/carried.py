@@ -1,7 +1,7 @@
 """A search for a counterexample to Theorem 2 on networks that change: `python -m benchmarks.carried`.
 
 Each case meets the sharp form's premises, mostly at their limits, and is climbed toward breaking one inequality of
-the proof in docs/networks.md. The climb also gets false variants, to show that it can find a fault.
+the proof in docs/theory/changing-networks.md. The climb also gets false variants, to show that it can find a fault.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The figures of docs/cone.md: `python -m benchmarks.cone seeds`, `sizes` or `random`."""
+"""The figures of docs/theory/cone-bound.md: `python -m benchmarks.cone seeds`, `sizes` or `random`."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The figures of docs/networks.md on the bound along the path: `python -m benchmarks.networks random` or `loose`."""
+"""Figures for docs/theory/changing-networks.md: `python -m benchmarks.networks random` or `loose`."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -101,7 +101,7 @@ def contraction(
 
 @click.group()
 def main() -> None:
-    """The figures of docs/guide/prove.md."""
+    """The figures of docs/theory/worst-case.md."""
 
 
 @main.command()

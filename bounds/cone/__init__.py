@@ -1,6 +1,6 @@
 """The cone bound, which is this project's own: it needs no Σ, γ or τ, and can be certified at d ≫ N.
 
-docs/cone.md proves every step, and docs/networks.md those of its form for a network that changes.
+docs/theory/cone-bound.md proves every step, and docs/theory/changing-networks.md those on a network that changes.
 """
 
 from bounds.cone.bound import CONE_DIM, Cone, ConeBound, cone_bound

@@ -1,4 +1,4 @@
-"""Proved upper bounds on τ, with their allowance for rounding. docs/constants.md has the proofs."""
+"""Proved upper bounds on τ, with their allowance for rounding. docs/theory/certificates.md has the proofs."""
 
 import math
 from dataclasses import dataclass

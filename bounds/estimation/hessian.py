@@ -71,7 +71,7 @@ class Hessian:
         return plain.relative_range
 
     def _eigenvalue_rounding(self, most: float, total: float) -> float:
-        """The error in Σ⁻¹H's eigenvalues, given their largest and their sum. docs/constants.md derives it."""
+        """The error in Σ⁻¹H's eigenvalues, given their largest and their sum. See docs/theory/certificates.md."""
         sigma, (rows, dim) = self.covariance, self.X.shape
         identity, wide = isinstance(sigma, Identity), rows < dim
         products = (rows + dim) * (total if identity else float(self.diagonal.sum()))

@@ -1,4 +1,4 @@
-"""Each inequality of docs/cone.md by itself, against matrices formed naively."""
+"""Each inequality of docs/theory/cone-bound.md by itself, against matrices formed naively."""
 
 from dataclasses import replace
 

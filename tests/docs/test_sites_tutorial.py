@@ -13,7 +13,7 @@ import checks
 
 PAGE = next((Path(__file__).resolve().parents[2] / "docs").rglob("data.md")).read_text(encoding="utf-8")
 MAKE_FILES, IN_PYTHON = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)
-COMMANDS = [shlex.split(line) for line in re.findall(r"^dgd2 (.*)", PAGE.replace("\\\n", " "), re.M)]
+COMMANDS = [shlex.split(line) for line in re.findall(r"^dgd2 ([^#\n]*)$", PAGE.replace("\\\n", " "), re.M)]
 
 
 def test_from_site_files_to_the_report_and_the_schedule(run, tmp_path, monkeypatch):

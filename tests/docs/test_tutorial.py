@@ -17,7 +17,8 @@ import checks
 import reports
 
 PAGE = next((Path(__file__).resolve().parents[2] / "docs").rglob("own-work.md")).read_text(encoding="utf-8")
-(SOURCE,) = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)
+METHOD, THEOREM, OWN_LOSS = re.findall(r"^```python\n(.*?)^```", PAGE, re.S | re.M)
+SOURCE = METHOD + THEOREM
 COMMANDS = {words[0]: words for words in map(shlex.split, re.findall(r"^dgd2 (.*)", PAGE, re.M))}
 
 
@@ -67,6 +68,18 @@ def test_compare_gives_the_method_a_row_and_a_colour(follow):
     assert (mine["label"], mine["status"]) == ("Two local steps", "converged")
     assert 2 * mine["rounds_per_iteration"] == built_in["rounds_per_iteration"]
     assert len(sharing(colours(result), "Two local steps")) == 1
+
+
+def test_the_method_alone_gets_a_proved_rate(follow, plugin):
+    plugin.write_bytes(METHOD.encode())
+    result = follow("prove")
+    # Equal agents take two plain gradient steps of 0.5 at the curvature 0.5.
+    assert 0.75**4 <= result.lower + 1e-12 <= result.rate < 1
+
+
+def test_a_loss_and_a_penalty_reach_the_centralized_solution():
+    exec(OWN_LOSS, namespace := {})
+    assert namespace["trace"].theta[:, 0].all()
 
 
 def test_the_theorem_is_verified_then_checked_again_and_rendered(follow, refusal, plugin):

@@ -1,4 +1,4 @@
-"""Networks from files: the choice of a reader. docs/guide/graphs.md gives the formats and the grammar."""
+"""Networks from files: the choice of a reader. docs/reference/formats.md gives the formats and the grammar."""
 
 import re
 from dataclasses import replace
