@@ -25,4 +25,6 @@ fit = checks.fit_model(
 print(fit.tables()["coefficients"].to_string(index=False))
 print(f"penalty {fit.penalty:.3g}, KKT residual {fit.kkt:.1e}, {fit.communication['rounds']} rounds")
 print(fit.predict(clinics["east"].head(3), site="east"))
+kept = [name for name, value in zip(fit.coefficients["names"], fit.coefficients["values"], strict=True) if value]
+assert kept == ["marker0", "age", "dose=low"]
 assert checks.verify_result(fit, data=clinics).holds

@@ -30,3 +30,4 @@ print(*problem.notes, sep="\n")
 print(result.tables()["site-features"])
 print(result.tables()["coefficients"])
 print({name: bound["verdict"] for name, bound in result.bounds.items()})
+assert result.bounds["limit"]["verdict"] == "verified"

@@ -19,4 +19,5 @@ mixing = problem.with_gossip(schedule["gossip"]).with_rounds(schedule["rounds"])
 trace = solvers.solve(mixing, method, step=schedule["step"], iterations=schedule["iterations"])
 print(f"{method.label} took {trace.rounds[-1]:.0f} rounds, and {schedule['communication_rounds']} were planned.")
 
-print("The proof holds:", checks.verify_result(plan, problem, repeat=False).holds)
+assert trace.rounds[-1] == schedule["communication_rounds"]
+assert checks.verify_result(plan, problem, repeat=False).holds

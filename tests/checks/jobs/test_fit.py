@@ -3,7 +3,6 @@
 import copy
 import json
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -269,11 +268,6 @@ def test_verify_finds_a_changed_coefficient_without_fitting_again():
         record["coefficients"]["values"][place] += 1e-3 / record["coefficients"]["scales"][place]
         assert not verify_result(Result(record), data=sites, repeat=False).holds
     assert not verify_result(fit, data=study(seed=1), repeat=False).holds
-
-
-def test_the_example_finds_the_features_that_matter():
-    fitted = runpy.run_path(str(Path(__file__).parents[3] / "examples" / "fit_sites.py"))["fit"].coefficients
-    assert list(np.array(fitted["names"])[np.flatnonzero(fitted["values"])]) == ["marker0", "age", "dose=low"]
 
 
 def mpiexec(*processes):

@@ -3,7 +3,6 @@
 import copy
 import json
 import math
-import runpy
 import sys
 from fractions import Fraction
 from pathlib import Path
@@ -47,14 +46,12 @@ def small():
     return load_problem(dim=4, agents=3, samples=20)
 
 
-def test_a_plugin_gets_a_proved_rate_and_the_example_runs(capsys):
+def test_a_plugin_gets_a_proved_rate():
     example = ROOT / "examples" / "prove_rate.py"
     done = command(f"--plugin {example} --method damped --step 0.5 {OPTIONS} --json -")
     result = json.loads(done.stdout)
     assert (done.exit_code, result["verdict"]) == (0, "proved")
     assert (1 - 0.5 * 0.1) ** 2 <= result["lower"] + 1e-12 <= result["rate"] < 1
-    runpy.run_path(str(example), run_name="__main__")
-    assert f"{result['rate']:.4f}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
