@@ -65,7 +65,7 @@ def details(record: TheoremRecord) -> list[str]:
     """Each other bound, how loose each is, and what would make one apply."""
     leading, lines = _leading(record), []
     for row in record.bounds.values():
-        said = [*_looseness(row, record)] * promises(row) + _advice(row) * (not row.refused)
+        said = [*_looseness(row, record)] * promises(row) + _advice(row)[bool(row.skipped) :] * (not row.refused)
         if row not in leading:
             lines.append(" ".join([_finding(row, record), *said]))
         elif said:
