@@ -38,7 +38,7 @@ plugins:
               - "!^(brackets|forms|entrywise|certifiable|built_in|magnitudes|project_rows|support|holds|slack|sides)$"
               - "!^(iterates|require_unchanged|holding|typed|made_with|conditions_on|polynomial|irregularity)$"
 nav:
-  - index.md
+  - Start here: index.md
   - Guide:
       - guide/check.md
       - guide/data.md
