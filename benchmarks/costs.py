@@ -18,8 +18,8 @@ from benchmarks.plain import plain_run
 from checks import check, load_problem
 from checks.options import ProblemOptions
 from solvers.kernels.compiler import frozen
-from solvers.kernels.design import design_of
 from solvers.kernels.screening import Survey
+from solvers.kernels.working import design_of
 
 HEADER = "Part", "Measured", "Beside", "Ratio", "Target"
 

@@ -92,16 +92,23 @@ class Scheme(Enum):
 class Method:
     """An update rule. Make one with `from_map`, which lets it be compiled and lets bounds be proved about it.
 
-    `Method(label, update)` takes a generator `update(ops, theta, step)` that yields Θ¹, Θ², … for ever. That may
-    do anything, so it is only run and watched: no bound is derived from its form.
+    Parameters
+    ----------
+    label
+        What reports call it.
+    update
+        A generator `update(ops, theta, step)` that yields Θ¹, Θ², … for ever. That may do anything, so it is only
+        run and watched: no bound is derived from its form.
+    mixes
+        The mixing steps of an iteration. They are counted as they are made, and a figure that disagrees is refused.
+    name
+        Its key in a result. By default that is its key in a catalog, or else its label.
     """
 
     label: str
     update: Callable[[Operators, Array, float], Iterator[Array]]
     mixes: int | None = None
-    """The mixing steps of an iteration. They are counted as they are made, and a figure that disagrees is refused."""
     name: str = field(default="", compare=False, kw_only=True)
-    """Its key in a result. By default that is its key in a catalog, or else its label."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.label, str) and callable(self.update)):

@@ -100,9 +100,9 @@ class Program:
         return (state[0] for state in self.states(ops, theta, step))
 
 
-def trace(advance: Callable[..., Any], stacks: int | None = None) -> Program:
-    """The program of `advance(ops, step, theta, ...)`, whose signature tells the number of `stacks`."""
-    stacks = _count_stacks(advance) if stacks is None else stacks
+def trace(advance: Callable[..., Any]) -> Program:
+    """The program of `advance(ops, step, theta, ...)`, whose signature tells the number of stacks."""
+    stacks = _count_stacks(advance)
     calls: list[Call] = []
 
     def record(op: Op, stack: Any) -> _Stack:

@@ -80,7 +80,25 @@ def solve(
 ) -> Trace:
     """Run exactly `iterations` iterations or, without a count, until the run converges, oscillates or is stationary.
 
-    `progress` is called with the iterations done and their limit.
+    Parameters
+    ----------
+    problem
+        The data, the network and the start.
+    method
+        "dgd2", "cta", "atc", "tracking", "exact-diffusion", "pg-extra", "pgd", or a `Method`.
+    step
+        The step size.
+    iterations
+        Without it, the run has a limit of 200 to 50,000 iterations, which is lower on larger data.
+    progress
+        Is called with the iterations done and their limit.
+
+    Examples
+    --------
+    >>> problem = Problem.from_rows([[1, 1], [1, -1]], [3, 1], [[0.5, 0.5], [0.5, 0.5]], radius=2)
+    >>> trace = solve(problem, step=0.5)
+    >>> trace.status, trace.theta.round(6).tolist()
+    ('converged', [[1.5, 0.5], [1.5, 0.5]])
     """
     method, step = as_method(method), positive("the step", step)
     problem.require_unchanged()

@@ -13,8 +13,7 @@ import numpy as np
 import scipy.sparse
 
 from bounds.estimation.hessian import global_hessian
-from solvers.problem import EPSILON, Array, Problem
-from solvers.problem.covariance import Indices
+from solvers.problem import EPSILON, Array, Indices, Problem
 
 _TILE = 384
 _PAIRS_PER_COLUMN = 10

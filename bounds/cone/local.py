@@ -6,9 +6,8 @@ import numpy as np
 
 from solvers.methods import Method, Scheme, as_method
 from solvers.needs import CONSTRAINED, DENSE, FIXED_NETWORK, L1, QUADRATIC, require, scheme, unmet
-from solvers.problem import Array, Problem
+from solvers.problem import Array, Indices, Problem
 from solvers.problem.arrays import bounded_step, finite_array
-from solvers.problem.covariance import Indices
 from solvers.program import Operators
 
 NEEDS = (QUADRATIC, CONSTRAINED, L1, DENSE, FIXED_NETWORK)

@@ -9,8 +9,7 @@ import scipy.linalg
 
 from bounds.estimation.hessian import Hessian, global_hessian, local_hessians
 from solvers.methods import Scheme
-from solvers.problem import EPSILON, Array, Network, Problem
-from solvers.problem.covariance import Indices
+from solvers.problem import EPSILON, Array, Indices, Network, Problem
 
 _FIXED_SIZE, _CHANGING_SIZE = 1000, 1500
 """The largest m·d at which M is formed, on a fixed network and on one that changes."""

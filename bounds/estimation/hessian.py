@@ -10,9 +10,9 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse import csr_array
 
-from solvers.problem import EPSILON, Array, Covariance, Problem
-from solvers.problem.covariance import Empirical, Given, Identity, Indices
-from solvers.problem.products import images
+from solvers.problem import EPSILON, Array, Covariance, Indices, Problem
+from solvers.problem.arrays import images
+from solvers.problem.covariance import Empirical, Given, Identity
 
 Side = Literal["lower", "upper"]
 

@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from bounds.estimation.hessian import Deviation, DiagonalHessian
-from solvers.problem import EPSILON, Array, Ball
-from solvers.problem.covariance import Indices
+from solvers.problem import EPSILON, Array, Ball, Indices
 
 _POOL = 600
 _POOLS = 3

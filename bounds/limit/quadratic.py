@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from solvers.methods import Scheme
-from solvers.problem import EPSILON, Array, Problem
+from solvers.problem import EPSILON, Array, Indices, Problem
 from solvers.problem.arrays import squared_rows
-from solvers.problem.covariance import Indices
 
 _ALL = slice(None)
 

@@ -15,7 +15,7 @@ from checks.inputs.settings import BracketSettings
 from checks.inputs.synthetic import synthetic_problem
 from checks.options import ProblemOptions
 from solvers import InputError, Problem
-from solvers.problem.instance import regularized
+from solvers.problem.constraint import regularized
 from solvers.problem.snapshot import seal
 
 _REQUIRED_ARRAYS = ("X", "y", "W", "theta_star")

@@ -30,9 +30,8 @@ from solvers import InputError, Method, Network, Problem, solve
 from solvers.methods import Operators, with_momentum
 from solvers.mixer import Mixer
 from solvers.problem import Array
-from solvers.problem.arrays import bounded_step, squared_rows
+from solvers.problem.arrays import bounded_step, images, squared_rows
 from solvers.problem.losses import Loss
-from solvers.problem.products import images
 from solvers.problem.regularizers import Penalty
 from solvers.run import iterates
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvers.problem import Array
-from solvers.problem.covariance import Indices
+from solvers.problem import Array, Indices
 
 _BLOCK_ENTRIES = 2**14
 """Differences are taken in blocks that stay in the cache."""
@@ -34,11 +33,6 @@ def widened(stack: Array, columns: Indices | None, dim: int) -> Array:
     whole = np.zeros((len(stack), dim))
     whole[:, columns] = stack
     return whole
-
-
-def column_seconds(rows: int, agents: int) -> float:
-    """About what one column adds to an iteration of the compiled loop."""
-    return 1e-9 * (0.25 * rows + 0.05 * agents**2 + 2 * agents)
 
 
 def measured(stacks: Iterator[Array], theta: Array, target: Array) -> Iterator[Batch]:

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from solvers.kernels.compiler import exact, finite, looping, summing
 from solvers.kernels.lowering import ADD, FOLLOWING, GRADIENT, MIX, PROX, SET, THETA
-from solvers.problem import Array
-from solvers.problem.covariance import Indices
+from solvers.problem import Array, Indices
 
 
 @finite

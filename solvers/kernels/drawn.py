@@ -15,11 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvers.kernels.batch import Batch
-from solvers.kernels.design import Design
-from solvers.kernels.working import WorkingSet
-from solvers.problem import Array
-from solvers.problem.covariance import Indices
-from solvers.problem.products import GATHER
+from solvers.kernels.working import Design, WorkingSet
+from solvers.problem import Array, Indices
+from solvers.problem.arrays import GATHER
 
 Singles = NDArray[np.float32]
 

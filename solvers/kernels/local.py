@@ -23,8 +23,7 @@ from solvers.kernels.compiler import frozen, summing
 from solvers.kernels.drawn import Singles
 from solvers.kernels.working import WorkingSet
 from solvers.methods import Scheme
-from solvers.problem import Array
-from solvers.problem.covariance import Indices
+from solvers.problem import Array, Indices
 
 LEAST_ENTRIES = 2**17
 """On a smaller shard, Python's work for each agent outweighs the gain."""

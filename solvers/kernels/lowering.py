@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.problem import Array
-from solvers.problem.covariance import Indices
+from solvers.problem import Array, Indices
 from solvers.program import Program, Sum
 
 SET, ADD, GRADIENT, MIX, AVERAGE, PROX = range(6)

@@ -24,12 +24,10 @@ import numpy as np
 from solvers.kernels import compiled, drawn, local
 from solvers.kernels.batch import Batch
 from solvers.kernels.compiler import share
-from solvers.kernels.design import Design
-from solvers.kernels.working import EVERYTHING, Demand, Screen, WorkingSet
+from solvers.kernels.working import EVERYTHING, Demand, Design, Screen, WorkingSet
 from solvers.methods import Method
-from solvers.problem import Array, Problem
-from solvers.problem.covariance import Indices
-from solvers.problem.products import GATHER
+from solvers.problem import Array, Indices, Problem
+from solvers.problem.arrays import GATHER
 
 _REFIT_SECONDS = 1e-4
 """What Python spends on a change of columns."""

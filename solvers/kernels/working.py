@@ -1,4 +1,4 @@
-"""The compiled loop's state, on every column of X or on a copy of a few."""
+"""The compiled loop's data and state, on every column of X or on a copy of a few."""
 
 from itertools import islice
 from typing import NamedTuple
@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers.kernels import compiled
-from solvers.kernels.batch import Batch, column_seconds, widened
-from solvers.kernels.compiler import frozen
-from solvers.kernels.design import design_of
+from solvers.kernels.batch import Batch, widened
+from solvers.kernels.compiler import frozen, share
 from solvers.kernels.lowering import lower
 from solvers.methods import Method
-from solvers.problem import Array, Network, Problem
-from solvers.problem.covariance import Indices
+from solvers.problem import Array, Indices, Network, Problem
+from solvers.problem.losses import Logistic
 from solvers.problem.regularizers import L1Ball, L1Penalty
 
 _BATCH_ENTRIES, _BATCH_SECONDS = 2**16, 0.02
@@ -21,8 +20,34 @@ _BATCH_ENTRIES, _BATCH_SECONDS = 2**16, 0.02
 _DRAWN_ENTRIES, _DRAWN_ITERATIONS = 2**18, 256
 """Mixing steps are drawn this far ahead."""
 
+_GRAM_DIM = 1000
 _ROUNDING = 2e-14
 _NONE = frozen(np.empty((0, 0)))
+
+
+class Design(NamedTuple):
+    """Agent i's rows are `offsets[i]:offsets[i + 1]`. In `gram` form they hold XᵢᵀXᵢ and Xᵢᵀyᵢ."""
+
+    X: Array
+    y: Array
+    offsets: Indices
+    gram: bool
+    logistic: bool = False
+
+
+def design_of(problem: Problem, iterations: int) -> Design:
+    """The Gram form where it is at most a quarter of X, and the run repays the d/40 reads of X that it costs."""
+    agents, dim, logistic = problem.agents, problem.dim, isinstance(problem.datafit, Logistic)
+    if logistic or problem.rows < 4 * agents * dim or dim > min(300 + 2 * iterations, _GRAM_DIM):
+        return Design(frozen(problem.X), frozen(problem.y), np.array(problem.offsets), False, logistic)
+    grams, sums = np.empty((agents, dim, dim)), np.empty((agents, dim))
+
+    def form(agent: int) -> None:
+        X, y = problem.shards[agent]
+        grams[agent], sums[agent] = X.T @ X, y @ X
+
+    share(form, range(agents), problem.X.size)
+    return Design(frozen(grams.reshape(-1, dim)), frozen(sums.ravel()), dim * np.arange(agents + 1), True)
 
 
 class Demand(NamedTuple):
@@ -105,7 +130,8 @@ class WorkingSet:
             self.penalty = Shrinkage(False, step * penalty.strength, weights)
         self.residual, self.thresholds = np.zeros(rows), np.zeros(agents)
         """Those of the last iteration that was tried."""
-        self.column_seconds = column_seconds(rows, agents)
+        self.column_seconds = 1e-9 * (0.25 * rows + 0.05 * agents**2 + 2 * agents)
+        """About what one column adds to an iteration."""
         self._levels = np.full(agents, self.penalty.size)
         self._star, self._signal = problem.theta_star, np.flatnonzero(problem.theta_star)
         # Coefficients cost m²N products for each mix.

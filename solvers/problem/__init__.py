@@ -1,7 +1,7 @@
 """The instance that both the solvers and the bounds see."""
 
 from solvers.memory import require_memory
-from solvers.problem.arrays import EPSILON, Array, InputError
+from solvers.problem.arrays import EPSILON, Array, Indices, InputError
 from solvers.problem.covariance import Covariance
 from solvers.problem.instance import Problem
 from solvers.problem.network import Network
@@ -13,6 +13,7 @@ __all__ = [
     "Ball",
     "BoxedNuclearBall",
     "Covariance",
+    "Indices",
     "InputError",
     "L1Ball",
     "Network",

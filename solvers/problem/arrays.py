@@ -1,4 +1,4 @@
-"""Validation of the numbers that users hand in."""
+"""The types of arrays, the validation of those that users hand in, and two products that every part uses."""
 
 import math
 from numbers import Integral, Real
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from solvers.errors import InputError
 
 Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
 EPSILON = float(np.finfo(np.float64).eps)
 
 SCALE = 1e30
@@ -16,6 +17,10 @@ SCALE = 1e30
 
 _LONGEST_STEP = 1e100
 """Far above 1/L for the smallest data that `SCALE` allows."""
+
+_LARGE = 2**20
+GATHER = 32
+"""Reading one column in this many costs as much as streaming them all, as each entry fetches a cache line."""
 
 
 def finite_array(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None) -> Array:
@@ -76,3 +81,12 @@ def count(name: str, value: int, least: int = 1) -> int:
 def squared_rows(stack: Array) -> float:
     """The mean over rows of the squared Euclidean norm."""
     return float(np.vdot(stack, stack)) / len(stack)
+
+
+def images(X: Array, points: Array) -> Array:
+    """Xθ for a vector θ, or for each row θ of a stack, along the last axis. Only the columns in use are read."""
+    if isinstance(X, np.ndarray) and X.size >= _LARGE:
+        used = np.flatnonzero(np.atleast_2d(points).any(axis=0))
+        if GATHER * len(used) < X.shape[1]:
+            X, points = X[:, used], points[..., used]
+    return (X @ points.T).T

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from solvers.problem.arrays import EPSILON, Array, InputError
-from solvers.problem.covariance import Indices
+from solvers.problem.arrays import EPSILON, Array, Indices, InputError
 from solvers.problem.fista import fista
 from solvers.problem.reference import Reference
 from solvers.problem.regularizers import shrink
@@ -119,7 +118,7 @@ def _solve(cells: _Cells, lower: _Lower, radius: float | None) -> tuple[Referenc
     norm, still = 0.0, False
 
     def descend(point: Array) -> Array:
-        """As `Backtracking`, with a gradient that touches only the observed cells."""
+        """As `Backtracking`, but it touches only the observed cells, and lets the curvature fall again."""
         nonlocal curvature, norm, still
         fit = point.take(places)
         while True:

@@ -5,12 +5,10 @@ from functools import cached_property
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from solvers.problem.arrays import SCALE, Array, InputError, scaled_array
+from solvers.problem.arrays import SCALE, Array, Indices, InputError, scaled_array
 from solvers.problem.snapshot import Source
-
-Indices = NDArray[np.intp]
 
 SINGULAR = 1e-10
 """A matrix with μ/L below this counts as singular: rounding would swamp μ."""

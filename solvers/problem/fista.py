@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -41,10 +41,8 @@ class Backtracking:
     """Of a point and a step."""
     least: float = 0.0
     """A floor on the curvature."""
-    decay: float = 1.0
-    """The factor by which the curvature is lowered again after each step."""
-    curvature: float = 0.0
-    """By default it starts as that along the first gradient."""
+    curvature: float = field(default=0.0, init=False)
+    """It starts as that along the first gradient."""
 
     def __call__(self, point: Array) -> Array:
         gradient = self.gradient(point)
@@ -52,7 +50,7 @@ class Backtracking:
         while True:
             following = self.prox(point - gradient / curvature, 1 / curvature)
             if not (seen := self._along(following - point)) > curvature:
-                self.curvature = self.decay * curvature
+                self.curvature = curvature
                 return following
             curvature = max(seen, 1.5 * curvature)
 

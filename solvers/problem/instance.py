@@ -11,19 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from solvers.problem.arrays import Array, InputError, finite_array, positive, scaled_array
-from solvers.problem.completion import Layout, complete
+from solvers.problem.arrays import Array, InputError, finite_array, images, positive, scaled_array
+from solvers.problem.completion import Layout
+from solvers.problem.constraint import Form, onto_boundary, regularized, unit_ball
 from solvers.problem.covariance import Covariance, Empirical, Given, Identity, Isotropic
 from solvers.problem.losses import SQUARED, Logistic, Loss, Squared
 from solvers.problem.network import Network
-from solvers.problem.products import images
-from solvers.problem.reference import Reference, active_radius, centralized, require_useful
-from solvers.problem.regularizers import BALLS, Ball, BoxedNuclearBall, NuclearBall, NuclearPenalty, Penalty, penalty_on
+from solvers.problem.reference import Reference
+from solvers.problem.regularizers import BALLS, Ball, NuclearPenalty, Penalty
 from solvers.problem.snapshot import Sealed, Source, is_sealed, seal, snapshot
-
-Form = Literal["constrained", "penalized"]
-
-_NEAR_BOUNDARY = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +91,20 @@ class Problem(Sealed):
         form: Form | None = None,
         penalty: float | Penalty | None = None,
     ) -> "Problem":
-        """Equal shards X (m, n, d) and y (m, n) over W (m, m). The rest is as in `from_rows`."""
+        """Data that is already dealt to the agents, with n rows at each.
+
+        Parameters
+        ----------
+        X, y
+            (m, n, d) and (m, n).
+        W, theta_star, regularizer, radius, Sigma, theta0, shape, loss, form, penalty
+            As in `from_rows`.
+
+        Examples
+        --------
+        >>> Problem.from_arrays([[[1, 1]], [[1, -1]]], [[3], [1]], [[0.5, 0.5], [0.5, 0.5]], [2, 1]).ball
+        L1Ball(radius=3.0)
+        """
         design = finite_array("X", X)
         if design.ndim != 3:
             raise InputError(f"X must have shape (agents, rows, features), not shape {design.shape}")
@@ -197,7 +206,7 @@ class Problem(Sealed):
         truth = None if theta_star is None else scaled_array("theta_star", theta_star, (dim,))
         if truth is not None and radius is None and not truth.any():
             raise InputError("theta_star is zero, so the radius is 0; the theorems need theta_star ≠ 0")
-        unit = _unit_ball(BALLS[regularizer], box, shape)
+        unit = unit_ball(BALLS[regularizer], box, shape)
         if truth is not None and box is not None and np.abs(truth).max() > box:
             raise InputError(f"theta_star has an entry of size {np.abs(truth).max():g}, outside the box ±{box:g}")
         _require_loss(loss, response)
@@ -209,7 +218,7 @@ class Problem(Sealed):
         notes: tuple[str, ...] = ()
         if truth is None:
             assert reference
-            truth = snapshot(reference.theta if applied else _onto_boundary(reference.theta, ball))
+            truth = snapshot(reference.theta if applied else onto_boundary(reference.theta, ball))
             source = Source(design, response, applied or ball, truth, loss)
             reference = replace(reference, theta=seal(reference.theta), source=source)
             notes = () if reference.solved else (_approximate(reference),)
@@ -298,69 +307,11 @@ class Problem(Sealed):
         return None if self.test is None else 2 * _mean_loss(self.datafit, *self.test, stack)
 
 
-def _unit_ball(kind: type[Ball], box: float | None, shape: tuple[int, int] | None) -> Ball:
-    if box is None and shape is None:
-        return kind(1.0)
-    if kind.entrywise:
-        raise InputError(f"a {'shape' if box is None else 'box'} goes only with the nuclear norm")
-    if box is None:
-        return NuclearBall(1.0, shape=shape)
-    return BoxedNuclearBall(1.0, positive("the box", box), shape=shape)
-
-
 def _empirical(X: Any) -> Covariance:
     if not (X.data if issparse(X) else X).any():
         raise InputError("every feature is zero, so there is nothing to estimate")
     rows, dim = X.shape
     return Isotropic(dim, float(X.data @ X.data) / (rows * dim)) if issparse(X) else Empirical(X)
-
-
-def regularized(
-    X: Any,
-    y: Array,
-    unit: Ball,
-    truth: Array | None,
-    radius: float | None,
-    penalty: float | Penalty | None,
-    form: Form | None,
-    loss: Loss,
-) -> tuple[Ball, Penalty | None, Reference | None]:
-    """A problem's `ball`, `penalty` and `reference`, for the arguments of `from_rows`. `unit` gives the norm."""
-    if form not in (None, "constrained", "penalized"):
-        raise InputError(f"unknown form {form!r}: use constrained or penalized")
-    if penalty is not None and radius is not None:
-        raise InputError("a penalty does not go with a radius: each sets the other")
-    if isinstance(penalty, Ball):
-        unit, radius, penalty = penalty, penalty.radius, None
-    penalized = form == "penalized" or isinstance(penalty, Penalty)
-    if penalized and (penalty is None or form == "constrained"):
-        raise InputError(f"the {form} form needs {'a penalty' if penalty is None else 'a radius, or a number for λ'}")
-    radius = None if radius is None else positive("the radius", radius)
-    term, strength = (penalty, None) if isinstance(penalty, Penalty) else (None, penalty)
-    if strength is not None:
-        term = penalty_on(unit, strength)
-        require_useful(X, y, unit, strength, loss)
-
-    found = None
-    if truth is not None and (penalized or term is None):
-        radius = radius or float(unit.norm(truth))
-    elif issparse(X) and type(unit) is NuclearBall and type(loss) is Squared and (strength or not term):
-        found, radius = complete(X, y, unit.sides(X.shape[1]), radius, strength)
-    elif term:
-        found = centralized(X, y, term, loss)
-        if not (radius := float(unit.norm(found.theta))):
-            raise InputError("the penalty makes every coefficient 0; lower it")
-        if not (penalized or found.solved):
-            raise InputError(f"the lasso with the penalty {strength:g} was not solved to its tolerance; give a radius")
-        if not penalized:  # For the gap of the constrained problem.
-            found = centralized(X, y, replace(unit, radius=radius), loss, found.theta)
-    elif issparse(X) and radius is None:
-        raise InputError("a sparse X with a box, the l1 norm or another loss needs theta_star, a radius or a penalty")
-    else:
-        radius = radius or active_radius(X, y, unit, loss)
-        found = centralized(X, y, replace(unit, radius=radius), loss)
-    ball = replace(unit, radius=positive("the radius", radius))
-    return ball, term if penalized else None, found if truth is None else None
 
 
 def _require_loss(loss: Loss, y: Array) -> None:
@@ -402,9 +353,3 @@ def _offsets(rows: int, agents: int, sizes: Sequence[int] | None) -> tuple[int, 
     if sum(sizes) != rows or min(sizes) < 1:
         raise InputError(f"{rows} rows cannot be dealt to {agents} agents so that each has at least one")
     return (0, *np.cumsum(sizes).tolist())
-
-
-def _onto_boundary(theta: Array, ball: Ball) -> Array:
-    """The bounds are exact for any boundary point, so put an approximate θ̂ there. An interior one stays."""
-    share = float(ball.norm(theta)) / ball.radius
-    return theta / share if share >= 1 - _NEAR_BOUNDARY and ball.contains(theta / share) else theta

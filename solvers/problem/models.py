@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from solvers.problem.arrays import Array, InputError
+from solvers.problem.arrays import Array, InputError, images
 from solvers.problem.covariance import Covariance
 from solvers.problem.instance import Problem
 from solvers.problem.network import Network
-from solvers.problem.products import images
 from solvers.problem.regularizers import NuclearBall
 from solvers.problem.snapshot import seal
 

@@ -1,6 +1,7 @@
 """Validated gossip weights, and what K rounds of them do."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -82,9 +83,20 @@ class Network(Sealed):
 
     @classmethod
     def from_matrix(cls, W: ArrayLike, nodes: Sequence[str] | None = None) -> "Network":
-        """Validate a symmetric (m, m) gossip matrix, or (P, m, m) matrices of which round k uses `W[k % P]`.
+        """Validate gossip weights, which must be doubly stochastic and connect the agents.
 
-        Those need not be symmetric. `nodes` names the agents in messages and reports.
+        Parameters
+        ----------
+        W
+            A symmetric (m, m) matrix, or (P, m, m) matrices of which round k uses `W[k % P]`. Those need not be
+            symmetric.
+        nodes
+            The agents' names in messages and reports.
+
+        Examples
+        --------
+        >>> round(Network.from_matrix([[0.75, 0.25], [0.25, 0.75]]).with_rounds(3).rho, 9)
+        0.125
         """
         return cls(finite_array("W", W), np.nan, tuple(nodes or ()))
 
@@ -129,10 +141,7 @@ class Network(Sealed):
             ):
                 return None
             low, high = high, min(2 * high, self.most_rounds)
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (low, middle) if enough(self.with_rounds(middle)) else (middle, high)
-        return high
+        return bisect_left(range(high), True, low + 1, key=lambda rounds: bool(enough(self.with_rounds(rounds))))
 
     @property
     def agents(self) -> int:

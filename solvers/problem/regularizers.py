@@ -43,8 +43,6 @@ class Ball(ABC):
     name: ClassVar[str]
     entrywise: ClassVar[bool] = False
     """Whether R sums the absolute entries."""
-    certifiable: ClassVar[bool] = False
-    """Whether the certificates and witnesses of the constants are proved for R."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.radius < math.inf:
@@ -52,7 +50,7 @@ class Ball(ABC):
 
     @property
     def built_in(self) -> bool:
-        """Whether the kernels may stand in for the projection. A user's subclass may have changed it."""
+        """Whether R is one of this module's. A user's subclass may have changed it."""
         return type(self).__module__ == __name__
 
     @abstractmethod
@@ -114,11 +112,21 @@ class Ball(ABC):
 
 @dataclass(frozen=True)
 class L1Ball(Ball):
-    """The ball of the ℓ1 norm."""
+    """The ball of the ℓ1 norm.
+
+    Parameters
+    ----------
+    radius
+        The most that the absolute entries may sum to.
+
+    Examples
+    --------
+    >>> L1Ball(2).project([3, -2]).tolist()
+    [1.5, -0.5]
+    """
 
     name: ClassVar[str] = "l1"
     entrywise: ClassVar[bool] = True
-    certifiable: ClassVar[bool] = True
 
     def magnitudes(self, points: Array) -> Array:
         return np.abs(points)
@@ -129,12 +137,18 @@ class L1Ball(Ball):
 
 @dataclass(frozen=True)
 class NuclearBall(Ball):
-    """The ball of the nuclear norm, for matrices flattened row by row."""
+    """The ball of the nuclear norm, for matrices flattened row by row.
+
+    Parameters
+    ----------
+    radius
+        The most that the singular values may sum to.
+    shape
+        The matrices' rows and columns. None means square, of any size.
+    """
 
     shape: tuple[int, int] | None = field(default=None, kw_only=True)
-    """Their rows and columns. None means square, of any size."""
     name: ClassVar[str] = "nuclear"
-    certifiable: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -182,7 +196,15 @@ class NuclearBall(Ball):
 
 @dataclass(frozen=True)
 class BoxedNuclearBall(NuclearBall):
-    """The matrices of the nuclear ball whose entries all lie within ±box."""
+    """The matrices of the nuclear ball whose entries all lie within ±box.
+
+    Parameters
+    ----------
+    radius, shape
+        As for `NuclearBall`.
+    box
+        The largest size of an entry.
+    """
 
     box: float = math.inf
 
@@ -235,12 +257,18 @@ class BoxedNuclearBall(NuclearBall):
 
 @dataclass(frozen=True, eq=False)
 class L1Penalty:
-    """λ Σⱼ wⱼ|θⱼ|, the lasso's. A weight of 0 leaves its coordinate unpenalized."""
+    """λ Σⱼ wⱼ|θⱼ|, the lasso's. A weight of 0 leaves its coordinate unpenalized.
+
+    Parameters
+    ----------
+    strength
+        λ.
+    weights
+        The wⱼ. None means 1 for each.
+    """
 
     strength: float
-    """λ."""
     weights: Array | None = None
-    """The wⱼ. None means 1 for each."""
 
     name: ClassVar[str] = "l1"
 
@@ -267,12 +295,18 @@ class L1Penalty:
 
 @dataclass(frozen=True)
 class NuclearPenalty:
-    """λ times the nuclear norm, for matrices flattened row by row."""
+    """λ times the nuclear norm, for matrices flattened row by row.
+
+    Parameters
+    ----------
+    strength
+        λ.
+    shape
+        The matrices' rows and columns. None means square.
+    """
 
     strength: float
-    """λ."""
     shape: tuple[int, int] | None = None
-    """Their rows and columns. None means square."""
 
     name: ClassVar[str] = "nuclear"
 

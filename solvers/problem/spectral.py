@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.problem.arrays import Array
-from solvers.problem.covariance import Indices
+from solvers.problem.arrays import Array, Indices
 from solvers.problem.instance import Problem
 from solvers.problem.regularizers import Ball
 from solvers.problem.subspace import LEAST_ENTRIES, TOLERANCE, Warm

@@ -16,8 +16,8 @@ from checks import load_problem
 from solvers import InputError, L1Ball, Problem, methods, solve
 from solvers.kernels import compiled, compiler, paths, screening, working
 from solvers.kernels.compiler import frozen
+from solvers.problem.arrays import images
 from solvers.problem.graphs import gossip_weights, named_graph
-from solvers.problem.products import images
 from solvers.run import iterates
 
 ROOT = Path(__file__).parents[2]

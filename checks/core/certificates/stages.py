@@ -15,8 +15,7 @@ from checks.core.certificates.arithmetic import Arithmetic, Numbers
 from reports.records.theorem import Closing, StageRecord
 from solvers.memory import require_memory
 from solvers.methods import Scheme
-from solvers.problem import EPSILON, Array, BoxedNuclearBall, Problem
-from solvers.problem.covariance import Indices
+from solvers.problem import EPSILON, Array, BoxedNuclearBall, Indices, Problem
 
 _LEAST_RHO = 1e-3
 """Below it, the test of size d × d would lose its digits."""

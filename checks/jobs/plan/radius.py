@@ -10,10 +10,9 @@ from scipy.sparse import csr_array
 from checks.core.progress import Progress, silent
 from checks.core.validation import cross_validate, deal_folds
 from solvers import InputError, Problem
-from solvers.problem import Array, Ball
+from solvers.problem import Array, Ball, Indices
 from solvers.problem.arrays import count
 from solvers.problem.completion import column_means, complete
-from solvers.problem.covariance import Indices
 from solvers.problem.models import stream
 from solvers.problem.reference import active_radius, centralized
 
