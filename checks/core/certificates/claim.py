@@ -48,8 +48,18 @@ class Row:
 
 
 def same(claim: str, stored: Any, again: Any) -> Claim:
-    """That two words are equal."""
+    """That two values are equal."""
     return Claim(claim, stored, again, stored == again)
+
+
+def fact(claim: str, holds: bool, arithmetic: str = "float") -> Claim:
+    """One that has no figures."""
+    return Claim(claim, True, holds, holds, arithmetic)
+
+
+def near(claim: str, stored: Any, again: Any, relative: float, absolute: float = 0.0) -> Claim:
+    """That two numbers are `close`."""
+    return Claim(claim, stored, again, close(stored, again, relative, absolute))
 
 
 def close(stored: Any, again: Any, relative: float, absolute: float = 0.0) -> bool:
@@ -60,7 +70,17 @@ def close(stored: Any, again: Any, relative: float, absolute: float = 0.0) -> bo
 
 def summarized(title: str, claims: Iterable[Claim], arithmetic: str = "float") -> list[Claim]:
     """The claims that fail, or else one line for all."""
-    return [claim for claim in claims if not claim.holds] or [Claim(title, True, True, True, arithmetic)]
+    return [claim for claim in claims if not claim.holds] or [fact(title, True, arithmetic)]
+
+
+def all_hold(claims: Iterable[Claim]) -> bool:
+    """Whether what rests on them may be checked."""
+    return all(claim.holds for claim in claims)
+
+
+def about(name: str, claims: Iterable[Claim]) -> list[Claim]:
+    """The claims, each saying what it is about."""
+    return [each._replace(claim=f"{name}: {each.claim}") for each in claims]
 
 
 def needed(value: T | None, name: str) -> T:
@@ -103,12 +123,24 @@ def differences(
         yield Claim(path, stored, again, False)
 
 
-def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9, **fields: Any) -> list[Claim]:
+def mismatches(stored: Any, again: Any, relative: float, allowances: Mapping[str, Any], lead: str = "") -> list[Claim]:
+    """The `differences` under the keys that both have, worded as claims that start with `lead`."""
+    return [
+        each._replace(claim=f"{lead}{each.claim} follows")
+        for each in differences(plain(stored), plain(again), relative, allowances)
+        if ABSENT not in (each.stored, each.recomputed)
+    ]
+
+
+def follows(
+    row: Row, found: Prediction, envelope: Array | None = None, relative: float = 1e-9, **fields: Any
+) -> list[Claim]:
     """That the row states the premises, figures and verdict which its checked evidence gives. `fields` override."""
     stored, error = row.stored, np.array(row.run.error)
     if found.curve or found.measure:
         _, envelope, escape = held_against(found, error, row.problem, row.method, row.run.step)
     else:
+        envelope = found.envelope(row.run.error[0], len(error) - 1) if envelope is None else envelope
         escape = escape_from(envelope, found.rate, error, row.problem, row.run.step)
     fresh = {"rate": found.rate, "floor": found.proved_floor, "envelope": envelope, "first_escape": escape}
     fresh |= {"verdict": decide(found, escape, row.problem, row.method, row.run.step), **found.terms, **fields}
@@ -123,9 +155,5 @@ def follows(row: Row, found: Prediction, envelope: Array, relative: float = 1e-9
         if each.status != "certified":
             stated["premise"].setdefault(each.name, {"status": "left out"})
     sides = {f"premise.{each.name}.*": TOLERANCE * abs(each.right or 0.0) for each in stored.premises + stored.remarks}
-    failing = [
-        each._replace(claim=f"{found.name}: its {each.claim} follows")
-        for each in differences(plain(stated), plain(fresh), relative, sides | {"envelope": 1e-300})
-        if ABSENT not in (each.stored, each.recomputed)
-    ]
+    failing = mismatches(stated, fresh, relative, sides | {"envelope": 1e-300}, f"{found.name}: its ")
     return summarized(f"{found.name}: its premises, rate, floor, envelope and verdict follow", failing)

@@ -1,7 +1,7 @@
 """Checks a stored cone bound against the data, on a fixed network or along a path. It uses none of the search."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
@@ -14,13 +14,16 @@ from bounds.formula import FEASIBLE_START, ON_BOUNDARY
 from bounds.prediction import Status, judge
 from checks.core.certificates.arithmetic import FLOATS
 from checks.core.certificates.claim import Claim, Row, follows, needed
-from checks.core.certificates.constants import geometry
+from checks.core.certificates.constants import geometry, gradients_at_target
 from reports.records.theorem import ConeCertificate, ConePath, ConeWitness
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, Problem
 
 _ROUNDING = 1e-12
 _PANEL = 100
+
+_Prover = Callable[[Array, Array, Array], float]
+"""From the three factors of an iteration to a bound on q, or on q₊."""
 
 
 def verify_cone(bound: Bound, row: Row) -> Iterator[Claim]:
@@ -94,9 +97,8 @@ def _along(linear: "_Linear", path: ConePath, iterations: int) -> Iterator[Claim
         ("αβ_t", path.push, pushed),
     ):
         t = int(np.argmax(least - stored))  # A NaN counts as the largest.
-        yield Claim(
-            f"cone: each {name} is at most its stored value, as at t = {t}", stored[t], least[t], least[t] <= stored[t]
-        )
+        claim = f"cone: each {name} is at most its stored value, as at t = {t}"
+        yield Claim(claim, stored[t], least[t], least[t] <= stored[t])
 
 
 def _accumulated(path: ConePath, start: float) -> Array:
@@ -124,14 +126,14 @@ class _Linear:
 
     @cached_property
     def _gradients(self) -> Array:
-        return self.problem.gradients(np.tile(self.problem.theta_star, (self.problem.agents, 1)))
+        return gradients_at_target(self.problem)
 
     def beta(self, after: Array) -> float:
         """Infinite unless θ* is on the boundary."""
         problem, ball = self.problem, self.problem.ball
         if not math.isclose(ball.norm(problem.theta_star), ball.radius, rel_tol=_ROUNDING):
             return math.inf
-        return math.sqrt(np.mean([normal_distance(problem, -each) ** 2 for each in after @ self._gradients]))
+        return math.sqrt(np.mean([_normal_distance(problem, -each) ** 2 for each in after @ self._gradients]))
 
     @cached_property
     def beta_error(self) -> float:
@@ -156,15 +158,15 @@ class _Linear:
         blocks = np.tensordot(after[:, None, :] * before.T, self._blocks, 1).swapaxes(1, 2)
         return np.kron(after @ beside @ before, np.eye(self.problem.dim)) - blocks.reshape(self.problem.theta0.size, -1)
 
-    def prover(self, method: str, stored: ConeCertificate | None, quadratic: bool = False) -> Any:
-        """A function from the three factors to the bound on q, or on q₊, that a kind of certificate gives."""
+    def prover(self, method: str, stored: ConeCertificate | None, quadratic: bool = False) -> _Prover:
+        """That of a kind of certificate. It bounds q₊ if `quadratic`."""
         if method == "matrix":
             return lambda *factors: _size(self.matrix(*factors), quadratic)
-        return (
-            self._by_spectra(quadratic) if method == "spectra" else self._by_blocks(needed(stored, method), quadratic)
-        )
+        if method == "spectra":
+            return self._by_spectra(quadratic)
+        return self._by_blocks(needed(stored, method), quadratic)
 
-    def _by_spectra(self, quadratic: bool) -> Any:
+    def _by_spectra(self, quadratic: bool) -> _Prover:
         def values(H: Any) -> Array:
             return np.asarray(H.diagonal() if self.problem.sparse else np.linalg.eigvalsh(H))
 
@@ -183,7 +185,7 @@ class _Linear:
 
         return prove
 
-    def _by_blocks(self, stored: ConeCertificate, quadratic: bool) -> Any:
+    def _by_blocks(self, stored: ConeCertificate, quadratic: bool) -> _Prover:
         problem, step, network = self.problem, self.step, self.problem.network
         if not (central := _central(problem, self.scheme, step, stored, quadratic)) < math.inf:
             return lambda *_: math.inf
@@ -193,9 +195,8 @@ class _Linear:
             """The squared lengths of the columns of AᵀA/N."""
             return np.asarray(np.sum((np.linalg.qr(A.T, mode="r") @ A) ** 2, axis=0)) / problem.rows**2
 
-        cross = (
-            2 * step * math.sqrt(support * (len(shards) * sum(map(energy, shards)) - energy(problem.X)).max().clip(0))
-        )
+        variance = (len(shards) * sum(map(energy, shards)) - energy(problem.X)).max().clip(0)
+        cross = 2 * step * math.sqrt(support * variance)
         apart = 1 if quadratic else max(1, step * problem.weight * max(map(_norm, shards)) ** 2 - 1)
         by_entries = math.inf
         if network.fixed:
@@ -282,7 +283,7 @@ def _parts(problem: Problem, z: Array) -> tuple[float, Array, Array]:
     return along, outer, (Z - off - along / rank * (left @ right)).ravel()
 
 
-def normal_distance(problem: Problem, z: Array) -> float:
+def _normal_distance(problem: Problem, z: Array) -> float:
     """From z to the normal cone, by Newton's method on the multiplier, which rises to it in finitely many steps."""
     along, outer, residue = _parts(problem, z)
     size = (problem.dim if problem.ball.entrywise else min(problem.ball.sides(problem.dim))) - len(outer)

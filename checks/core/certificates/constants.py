@@ -1,7 +1,6 @@
 """Checks that a result's constants are the problem's. They are measured here from their definitions."""
 
 import math
-import sys
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -28,7 +27,7 @@ def verify_constants(
     """γ and τ by their evidence, and the rest by measuring them again. They are stored as `leading` uses them."""
     yield from verify_tau(problem, stored, arithmetic)
     constants = read_constants(stored)
-    gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
+    gradients = gradients_at_target(problem)
     # Without noise these are pure rounding, so they are compared on the scale of the problem.
     length, rounding = TOLERANCE * problem.ball.radius, 16 * problem.agents * EPSILON
     slope = length * problem.covariance.L + rounding * float(np.linalg.norm(gradients))
@@ -73,12 +72,16 @@ def geometry(problem: Problem) -> dict[str, Constant]:
     )
 
 
+def gradients_at_target(problem: Problem) -> Array:
+    """Each agent's at θ*."""
+    return problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
+
+
 def _on_steps(problem: Problem, gradients: Array) -> tuple[float, dict[str, float]]:
     """From the very matrices that a run applies: how far they are from doubly stochastic, and the worst figures."""
     network, found = problem.network, []
-    for A in islice(
-        network.steps(), min(network.horizon or sys.maxsize, network.distinct_steps or network.horizon or 1)
-    ):
+    count = min(filter(None, (network.horizon, network.distinct_steps)), default=1)
+    for A in islice(network.steps(), count):
         apart, both = A - 1 / len(A), np.vstack([A, A.T])
         h, sums = problem.ball.dual(apart @ gradients), np.abs(both - 1 / len(A)).sum(axis=1).max()
         defect = np.max([np.abs(both.sum(axis=1) - 1).max(), -A.min() if network.nonnegative else 0.0])
@@ -114,19 +117,12 @@ def _distance(problem: Problem, X: Array) -> float:
         return float(np.abs(sigma.diagonal() - weight * (X * X).sum(axis=0)).max())
     if dim <= _DENSE_DIM:
         return float(np.abs(np.linalg.eigvalsh(sigma.dense() - weight * (X.T @ X))).max())
-    # The shift keeps Lanczos going where the difference is 0.
-    ends = [
-        eigsh(
-            LinearOperator(
-                (dim, dim), lambda v, s=sign: s * (sigma.apply(v[None])[0] - weight * (X @ v) @ X) + sigma.L * v
-            ),
-            k=1,
-            which="LA",
-            tol=1e-10,
-            v0=np.cos(np.arange(dim)),
-            return_eigenvectors=False,
-        )[0]
-        - sigma.L
-        for sign in (1, -1)
-    ]
-    return float(np.max(ends))
+
+    def largest(sign: int) -> float:
+        def shifted(v: Array) -> Array:  # The shift keeps Lanczos going where the difference is 0.
+            return sign * (sigma.apply(v[None])[0] - weight * (X @ v) @ X) + sigma.L * v
+
+        operator, start = LinearOperator((dim, dim), shifted), np.cos(np.arange(dim))
+        return eigsh(operator, k=1, which="LA", tol=1e-10, v0=start, return_eigenvectors=False)[0] - sigma.L
+
+    return float(np.maximum(largest(1), largest(-1)))

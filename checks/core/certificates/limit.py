@@ -2,12 +2,23 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, starmap
 
 import numpy as np
 
 from bounds import Bound, Prediction, Premise
-from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows, needed, summarized
+from checks.core.certificates.claim import (
+    TOLERANCE,
+    Claim,
+    Row,
+    about,
+    all_hold,
+    close,
+    fact,
+    follows,
+    needed,
+    summarized,
+)
 from checks.core.certificates.stages import Linear
 from reports.records.theorem import Closing, LimitRecord
 from solvers.problem import Array, Problem
@@ -27,7 +38,7 @@ def verify_limit(limit: LimitRecord | None, bound: Bound, row: Row) -> Iterator[
         yield Claim("limit: without a closing stage it promises nothing", stored.verdict, "not-applicable", silent)
         return
     linear = Linear(problem, needed(row.method.scheme, "scheme"), row.run.step, arithmetic)
-    theta = stored_point(closing, problem)
+    theta = stored_point(closing, problem.theta0.shape)
     point = linear.point(theta, np.array(closing.levels))
     residual, mu = (needed(stored.terms[name], name) for name in ("residual", "mu_minus"))
 
@@ -37,19 +48,18 @@ def verify_limit(limit: LimitRecord | None, bound: Bound, row: Row) -> Iterator[
     fixed = claim("the point is fixed, to this residual", residual, point.residual <= residual)
     claims = [fixed._replace(recomputed=point.residual)]
     claims.append(claim("no eigenvalue of M is below minus this", mu, 0 <= mu < 1 and linear.descends(mu)))
-    if all(each.holds for each in claims):
+    if all_hold(claims):
         shares = 0 <= closing.split <= 1 and 0 <= closing.apart <= 1 and 0 < closing.cap <= _CAP
         stages = []
         for place, stage in enumerate(closing.stages, 1):
             # A speed that is out of range is no use, and would overflow below.
             speed = math.sqrt((1 - stage.q) / stage.weight) if 0 < stage.q < 1 else math.nan
             usable = shares and _CLOSING_MARGIN * residual * (1 - 1e-9) <= speed and 1e-200 < stage.weight < 1e200
-            stages.append(
-                claim(f"stage {place} has this q", stage.q, usable and linear.holds(stage, mu, point, closing))
-            )
+            holds = usable and linear.holds(stage, mu, point, closing)
+            stages.append(claim(f"stage {place} has this q", stage.q, holds))
         claims += summarized("limit: every stage holds", stages, arithmetic.name)
     yield from claims
-    if all(each.holds for each in claims):
+    if all_hold(claims):
         away = arithmetic.exact(problem.theta0) - theta
         curvature = float(arithmetic.lower(np.sum(away * linear.times(away))))
         # Under a penalty the point may well be 0.
@@ -69,7 +79,7 @@ def _conclusions(
     height = math.sqrt(np.maximum(distance**2 - (1 - mu) / (1 + mu) * curvature, 0.0))
     descent = Recursion(closing, max(height, reach), residual, mu, 0.0 if problem.norm_name == "l1" else 0.5)
     floor = float(np.sum((theta - problem.theta_star) ** 2)) / problem.agents
-    yield Claim("limit: the floor is the point's error", claimed, floor, _near(claimed, floor, problem))
+    yield Claim("limit: the floor is the point's error", claimed, floor, _same_distance(claimed, floor, problem))
     beyond = np.append(distance, descent.distances(len(row.run.error) - 1)) / math.sqrt(problem.agents)
     envelope, least = np.array(stored.envelope, dtype=float), (math.sqrt(claimed) + beyond) ** 2
     facts = {
@@ -82,23 +92,23 @@ def _conclusions(
     }
     for share, count in (stored.iterations or {}).items():
         facts[f"the share {share} is reached in time"] = count is None or descent.within(float(share) * distance, count)
-    claims = [Claim(f"limit: {fact}", True, holds, holds) for fact, holds in facts.items()]
+    claims = about("limit", starmap(fact, facts.items()))
     yield from summarized("limit: the envelope and the iterations follow from the stages", claims)
     if envelope.shape == least.shape:
         premises = (Premise("descent", "", "certified", mu, 1.0), Premise("closing", "", "certified", q, 1.0))
         found = Prediction(bound.name, bound.title, premises, q * q, claimed, {"start_distance": distance})
         left = {} if limit.left_at is None else {"verdict": "violated", "first_escape": stored.first_escape}
-        yield from follows(row, found, envelope, 1e-9, **left)
+        yield from follows(row, found, envelope, **left)
 
 
-def stored_point(closing: Closing, problem: Problem) -> Array:
+def stored_point(closing: Closing, shape: tuple[int, ...]) -> Array:
     """The fixed point, as a stack."""
-    theta = np.zeros(problem.theta0.shape)
+    theta = np.zeros(shape)
     theta.flat[closing.index] = closing.entries
     return theta
 
 
-def _near(stored: float, again: float, problem: Problem) -> bool:
+def _same_distance(stored: float, again: float, problem: Problem) -> bool:
     """θ̂ differs a little between machines, and with it every squared distance that is measured from it."""
     return stored >= 0 and close(math.sqrt(stored), math.sqrt(again), 1e-9, 1e-3 * TOLERANCE * problem.ball.radius)
 

@@ -8,7 +8,7 @@ import numpy as np
 from bounds.prediction import Constant, Constants, exact
 from bounds.relaxed import Relaxed
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, follows, needed, summarized
-from checks.core.certificates.constants import geometry, read_constants
+from checks.core.certificates.constants import geometry, gradients_at_target, read_constants
 from solvers import Problem
 from solvers.problem import EPSILON, Array
 
@@ -37,15 +37,14 @@ def verify_relaxed(theorem: Relaxed, row: Row) -> Iterator[Claim]:
         safe = excess <= slack.get(key, 16 * EPSILON * abs(fresh[key]))
         claims.append(Claim(f"{name}: {key} is on the safe side", used[key], fresh[key], bool(safe)))
     yield from summarized(f"{name}: its parameters are admissible, and its constants are the problem's", claims)
-    found = theorem.at({**constants, **exact(**used, **chosen), **taus})
-    yield from follows(row, found, found.envelope(row.run.error[0], len(row.run.error) - 1))
+    yield from follows(row, theorem.at({**constants, **exact(**used, **chosen), **taus}))
 
 
 def _measured(row: Row, known: Constants, chosen: dict[str, float], kept: int) -> tuple[Constants, dict[str, float]]:
     """The two τ, which their own certificates cover, and the tightest valid value of each other constant."""
     problem, zero = row.problem, Constant(0.0, "exact")
     high = {name: constant.high for name, constant in known.items()}
-    gradients = problem.gradients(np.tile(problem.theta_star, (problem.agents, 1)))
+    gradients = gradients_at_target(problem)
     mean, W, scheme = gradients.mean(axis=0), problem.network.W, needed(row.method.scheme, "the method's scheme")
     ends = np.linalg.eigvalsh(W)[:-1] if problem.agents > 1 else np.zeros(1)
     fresh = {

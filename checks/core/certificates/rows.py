@@ -14,7 +14,7 @@ from bounds.relaxed import Relaxed
 from bounds.statement import horizon, unproved, with_thresholds
 from bounds.worst_case.bound import WorstCase
 from checks.core.certificates.arithmetic import Arithmetic
-from checks.core.certificates.claim import TOLERANCE, Claim, Row, close, follows, same, summarized
+from checks.core.certificates.claim import TOLERANCE, Claim, Row, about, follows, near, same, summarized
 from checks.core.certificates.cone import verify_cone
 from checks.core.certificates.constants import geometry, read_constants, verify_constants
 from checks.core.certificates.limit import verify_limit
@@ -29,12 +29,11 @@ from solvers.problem.arrays import squared_rows
 
 def _verifiers(record: TheoremRecord) -> dict[type, Callable[[Any, Row], Iterator[Claim]]]:
     """The first class that fits decides. A new bound with a certificate enters its verifier here."""
-    limit = partial(verify_limit, record.limit)
     return {
         Relaxed: verify_relaxed,
         Theorem: _verify_theorem,
         Cone: verify_cone,
-        Limit: limit,
+        Limit: partial(verify_limit, record.limit),
         WorstCase: verify_worst_case,
         object: _ask_again,
     }
@@ -56,13 +55,12 @@ def verify_record(problem: Problem, record: TheoremRecord, catalog: Catalog, ari
         run = stored.run or record.run
         row = Row(stored, _as_run(problem, run, catalog), method, run, stored.constants or record.constants, arithmetic)
         if stored.constants and isinstance(bound, Theorem):
-            for claim in verify_constants(row.problem, forms_of(bound)[0], stored.constants, row.run.step, arithmetic):
-                yield claim._replace(claim=f"{name}: {claim.claim}")
+            claims = verify_constants(row.problem, forms_of(bound)[0], stored.constants, run.step, arithmetic)
+            yield from about(name, claims)
         yield from _verify_row(bound, row, record)
         if not stored.refused:
             whole.append(same(f"{name}: the run's method is the bound's", row.run.method, method.name))
-        error = row.run.error[0]
-        whole.append(Claim(f"{name}: the first error is that of the start", error, start, close(error, start, 1e-5)))
+        whole.append(near(f"{name}: the first error is that of the start", run.error[0], start, 1e-5))
     yield from summarized("the headline is its bound's, and each run has the right method and first error", whole)
 
 
@@ -94,10 +92,9 @@ def _verify_theorem(theorem: Theorem, row: Row) -> Iterator[Claim]:
         # The premises on the radius are far finer than the comparison of the constants.
         constants = read_constants(row.constants) | geometry(row.problem) | exact(step=row.run.step) | own
         found = replace(with_thresholds(theorem, constants), horizon=horizon(theorem, network, iterations))
-    yield from follows(row, found, found.envelope(row.run.error[0], iterations), TOLERANCE if own else 1e-9)
+    yield from follows(row, found, relative=TOLERANCE if own else 1e-9)
 
 
 def _ask_again(bound: Bound, row: Row) -> Iterator[Claim]:
     """For a bound that stores no evidence. That confirms the stored row, and not the bound's own code."""
-    found = bound.predict(row.problem, row.method, row.run.step)
-    yield from follows(row, found, found.envelope(row.run.error[0], len(row.run.error) - 1), TOLERANCE)
+    yield from follows(row, bound.predict(row.problem, row.method, row.run.step), relative=TOLERANCE)

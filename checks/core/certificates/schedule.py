@@ -4,7 +4,7 @@ import math
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,9 +13,9 @@ import bounds.limit
 from bounds.worst_case import bound as worst_case, exact
 from bounds.worst_case.search import spread
 from checks.core.certificates.arithmetic import FLOATS, Arithmetic
-from checks.core.certificates.claim import Claim, Row, close, needed, same, summarized
+from checks.core.certificates.claim import Claim, Row, about, all_hold, fact, near, needed, same, summarized
 from checks.core.certificates.face import Face
-from checks.core.certificates.limit import verify_limit
+from checks.core.certificates.limit import stored_point, verify_limit
 from checks.core.certificates.rounding import NEEDS, Iteration, Tail, curvature_bound, simulate
 from checks.core.certificates.worst_case import verify_certificate
 from checks.inputs.plugins import Catalog
@@ -151,24 +151,21 @@ def verify_schedule(
     problem, method = as_run(schedule, problem, catalog)
     stated = list(_stated(problem, method, schedules))
     claims = summarized("schedule: the proof is for its method and step, and its costs add up", stated)
-    if all(claim.holds for claim in claims):
+    if all_hold(claims):
         claims += _limit("centralized", proof.pooled, alone, catalog.method("dgd2"), arithmetic)
-        claims += _limit("schedule", proof.run, problem, method, arithmetic) if proof.run else ()
-        claims += (
-            verify_certificate(problem, method, schedule.step, proof.lyapunov, arithmetic) if proof.lyapunov else ()
-        )
+        if proof.run:
+            claims += _limit("schedule", proof.run, problem, method, arithmetic)
+        if proof.lyapunov:
+            claims += verify_certificate(problem, method, schedule.step, proof.lyapunov, arithmetic)
     yield from claims
-    if not all(claim.holds for claim in claims):
+    if not all_hold(claims):
         return
     centre, error, allowed = target(proof.pooled, problem, schedules.tolerance, held_back=1e-9)
     tail = TAILS[proof.proof](problem, method, schedule.step, proof.run or proof.lyapunov)
     seen = next(islice(follow(problem, method, schedule.step, tail, centre, allowed), proof.handover, None))
-    for claim, stored, again in (
-        ("its floor is the point's", proof.floor, seen.floor),
-        ("this distance from θ̂ is allowed", proof.allowed, allowed),
-    ):
-        yield Claim(f"schedule: {claim}", stored, again, close(stored, again, 1e-6, 1e-9 * allowed))
-    yield Claim("schedule: θ̂ is known to this error", proof.pooled_error, error, close(proof.pooled_error, error, 1e-9))
+    yield near("schedule: its floor is the point's", proof.floor, seen.floor, 1e-6, 1e-9 * allowed)
+    yield near("schedule: this distance from θ̂ is allowed", proof.allowed, allowed, 1e-6, 1e-9 * allowed)
+    yield near("schedule: θ̂ is known to this error", proof.pooled_error, error, 1e-9)
     first, later = schedule.iterations, seen.floor + seen.stay
     yield Claim("schedule: every agent is within it from this iteration on", first, seen.first, seen.first <= first)
     yield Claim("schedule: after the handover, every agent is within it", allowed, later, later <= allowed)
@@ -183,11 +180,10 @@ def verify_costs(name: str, problem: Problem, method: Method, schedule: Schedule
     given = words if schedule.command is None else shlex.split(schedule.command)
     # These two are left out at their defaults, so an earlier one would count.
     earlier = any(word.startswith(("--momentum", "--gossip")) for word in given[: -len(words)])
-    runs_it = given[-len(words) :] == words and not earlier
     yield same(f"{name}: its label", schedule.label, method.label)
-    yield Claim(f"{name}: its command runs it", True, runs_it, runs_it)
-    yield Claim(f"{name}: its seconds add up", schedule.seconds, seconds, close(schedule.seconds, seconds, 1e-12))
-    yield same(f"{name}: its method is decentralized", True, not method.centralized)
+    yield fact(f"{name}: its command runs it", given[-len(words) :] == words and not earlier)
+    yield near(f"{name}: its seconds add up", schedule.seconds, seconds, 1e-12)
+    yield fact(f"{name}: its method is decentralized", not method.centralized)
     yield same(f"{name}: its communication rounds", schedule.communication_rounds, rounds)
     yield same(f"{name}: its bytes", schedule.bytes, sent)
 
@@ -212,7 +208,7 @@ def _stated(problem: Problem, method: Method, schedules: Schedules) -> Iterator[
             each == schedule for each in listed if each and each.basis == "certified"
         ),
     }
-    yield from (Claim(f"schedule: {fact}", True, holds, holds) for fact, holds in facts.items())
+    yield from about("schedule", starmap(fact, facts.items()))
     yield from verify_costs("schedule", problem, method, schedule, schedules) if all(facts.values()) else ()
     if proof.run:
         yield same("schedule: the limit is that of its method", schedule.method, proof.run.run.method)
@@ -223,14 +219,11 @@ def _limit(
     name: str, evidence: LimitEvidence, problem: Problem, method: Method, arithmetic: Arithmetic
 ) -> Iterator[Claim]:
     yield same(f"{name}: its limit bound is verified", evidence.bound.verdict, "verified")
-    for claim in verify_limit(
-        evidence.limit, bounds.limit.Limit(), Row(evidence.bound, problem, method, evidence.run, {}, arithmetic)
-    ):
-        yield claim._replace(claim=f"{name}: {claim.claim}")
+    row = Row(evidence.bound, problem, method, evidence.run, {}, arithmetic)
+    yield from about(name, verify_limit(evidence.limit, bounds.limit.Limit(), row))
 
 
 def _closing(evidence: LimitEvidence, shape: tuple[int, ...]) -> tuple[Array, float, float]:
     """The point of a limit bound, its residual, and how near to it the run ends."""
-    closing, terms, point = needed(evidence.bound.closing, "closing"), evidence.bound.terms, np.zeros(shape)
-    point.flat[closing.index] = closing.entries
+    point, terms = stored_point(needed(evidence.bound.closing, "closing"), shape), evidence.bound.terms
     return point, needed(terms["residual"], "residual"), needed(terms["reach"], "reach")

@@ -90,14 +90,11 @@ class _Form:
         if not v.any():
             return 0.0
         v /= np.abs(v).max()
-        empirical, population = (
-            self._weight() * np.sum((self.X @ v) ** 2),
-            self.problem.covariance.apply(v[None])[0] @ v,
-        )
+        empirical = self._weight() * np.sum((self.X @ v) ** 2)
+        population = self.problem.covariance.apply(v[None])[0] @ v
         value = _SIGNS[self.side] * (empirical - population) - self.gamma * population
-        return float(
-            (value - 4 * EPSILON * (empirical + (1 + self.gamma) * population)) / self.problem.ball.norm(v) ** 2
-        )
+        rounding = 4 * EPSILON * (empirical + (1 + self.gamma) * population)
+        return float((value - rounding) / self.problem.ball.norm(v) ** 2)
 
     def least_gamma(self) -> float:
         """The γ from which A ⪯ 0, by the eigenvalues of Σ⁻¹H, with room for their rounding."""
@@ -125,20 +122,18 @@ class _Form:
         X, sigma, share = self.X, self.problem.covariance, 4 * sum(self.X.shape) * EPSILON
         if self.problem.sparse:
             return np.allclose(self._weight() * (X * X).sum(axis=0), sigma.diagonal(), share, 0)
+        if len(X) < sigma.dim:
+            return False
         scale = np.sqrt(sigma.diagonal())
-        tall = len(X) >= sigma.dim
-        return tall and bool(
-            np.all(np.abs(self._weight() * (X.T @ X) - sigma.dense()) <= share * np.outer(scale, scale))
-        )
+        return bool(np.all(np.abs(self._weight() * (X.T @ X) - sigma.dense()) <= share * np.outer(scale, scale)))
 
     def proved(self, certificate: TauCertificate, arithmetic: Arithmetic) -> float:
         """The bound on τ that a certificate gives. Any threshold and any matrices give a true one."""
         problem, top, threshold = self.problem, arithmetic.top, abs(certificate.threshold)
         dim, entrywise = problem.dim, problem.ball.entrywise
         diagonal = self._weight() * (self.X * self.X).sum(axis=0)
-        error = (
-            2 * arithmetic.rounding * float(diagonal.max() + (1 + self.gamma) * problem.covariance.L)
-        )  # Of A's entries.
+        # The rounding of A's entries.
+        error = 2 * arithmetic.rounding * float(diagonal.max() + (1 + self.gamma) * problem.covariance.L)
         if problem.sparse:
             diagonal = _SIGNS[self.side] * diagonal - (_SIGNS[self.side] + self.gamma) * problem.covariance.diagonal()
             return max(float(diagonal.max()) + error, 0.0)

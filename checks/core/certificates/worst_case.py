@@ -8,7 +8,7 @@ import numpy as np
 from bounds.worst_case import exact
 from bounds.worst_case.bound import WorstCase, bound_from
 from checks.core.certificates.arithmetic import FLOATS, Arithmetic
-from checks.core.certificates.claim import TOLERANCE, Claim, Row, follows, needed
+from checks.core.certificates.claim import TOLERANCE, Claim, Row, all_hold, fact, follows, needed
 from solvers import Method, Problem
 from solvers.problem import EPSILON, Array
 
@@ -34,7 +34,7 @@ def verify_class(problem: Problem, covers: exact.Class, arithmetic: Arithmetic) 
         "the spectrum of W": _in_bands(problem, covers, arithmetic),
     }
     for name, holds in facts.items():
-        yield Claim(f"worst-case: {name} lies in the class", True, holds, holds, arithmetic.name)
+        yield fact(f"worst-case: {name} lies in the class", holds, arithmetic.name)
 
 
 def verify_worst_case(bound: WorstCase, row: Row) -> Iterator[Claim]:
@@ -42,7 +42,7 @@ def verify_worst_case(bound: WorstCase, row: Row) -> Iterator[Claim]:
     stored, claims = (row.stored.model_extra or {}).get("proof"), list[Claim]()
     if stored:
         yield from (claims := [*verify_certificate(row.problem, row.method, row.run.step, stored, row.arithmetic)])
-    if all(claim.holds for claim in claims):
+    if all_hold(claims):
         program = needed(row.method.program, "the method's program")
         found = bound_from(row.problem, program, exact.Certificate.read(stored) if stored else None)
         envelope, fields = found.envelope(row.run.error[0], len(row.run.error) - 1), dict[str, Any]()

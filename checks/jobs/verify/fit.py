@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from checks.core.certificates.claim import Claim, close, needed, same
+from checks.core.certificates.claim import Claim, near, needed, same
 from checks.fit import FitSettings
 from checks.inputs.coding import Coding
 from checks.inputs.networks import is_named
@@ -39,10 +39,8 @@ def _claims(received: Received) -> Iterator[Claim]:
     yield same("only a converged fit has coefficients", record.status == "converged", bool(record.coefficients))
     if not (fitted := record.coefficients):
         return
-    sites, coding = (
-        [site.take(site.trains) for site in deal(study.sites, of_network(settings))[1]],
-        Coding(record.columns, record.levels),
-    )
+    sites = [site.take(site.trains) for site in deal(study.sites, of_network(settings))[1]]
+    coding = Coding(record.columns, record.levels)
     X = np.vstack([coding.design(site) for site in sites])
     y = np.concatenate([response_of(site, record.positive) for site in sites])
     loss, values = Logistic() if record.family == "binomial" else Squared(), np.array(fitted.values)
@@ -57,20 +55,20 @@ def _claims(received: Received) -> Iterator[Claim]:
     moments.standardize(X)
     free = np.isin(coding.names, record.unpenalized)
     factors = ~free * (1.0 if settings.standardize else 1 / moments.scales)
-    about = y - groups @ (y @ groups / groups.sum(axis=0))
-    null, target = np.column_stack([X[:, free], groups]), about if isinstance(loss, Squared) else y
+    centred = y - groups @ (y @ groups / groups.sum(axis=0))
+    null, target = np.column_stack([X[:, free], groups]), centred if isinstance(loss, Squared) else y
     point = centralized(null, target, L1Penalty(1.0, np.zeros(null.shape[1])), loss).theta
     at_null = np.abs(loss.derivative(null @ point, target) @ X) / len(y)
-    unit = at_null[~free].max(initial=0) if record.largest_penalty else float(about.std()) or 1.0
-    largest = (at_null[~free] / factors[~free]).max(initial=0) * (at_null[~free].max(initial=0) > 1e-9 * about.std())
-    holds = close(record.largest_penalty, largest, 1e-6, 1e-9 * about.std() * moments.scales.max())
-    yield Claim("the largest penalty is that of the null fit", record.largest_penalty, largest, holds)
+    unit = at_null[~free].max(initial=0) if record.largest_penalty else float(centred.std()) or 1.0
+    largest = (at_null[~free] / factors[~free]).max(initial=0) * (at_null[~free].max(initial=0) > 1e-9 * centred.std())
+    least = 1e-9 * centred.std() * moments.scales.max()
+    yield near("the largest penalty is that of the null fit", record.largest_penalty, largest, 1e-6, least)
 
     gradient, thresholds = slopes @ X / len(y), needed(record.penalty, "penalty") * factors
     residuals = np.where(values, np.abs(gradient + thresholds * np.sign(values)), np.abs(gradient) - thresholds)
     kkt = float(np.append(residuals, np.abs(slopes @ groups) / len(y)).max()) / unit
     margin = rounding / unit
-    yield Claim("the KKT residual is the stored one", record.kkt, kkt, close(record.kkt, kkt, 1e-4, margin))
+    yield near("the KKT residual is the stored one", record.kkt, kkt, 1e-4, margin)
     yield Claim("it is within the tolerance", record.tolerance, kkt, kkt <= 1.0001 * record.tolerance + margin)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from checks.core.baseline import baseline
-from checks.core.certificates.claim import TOLERANCE, Claim, close, needed, same, summarized
+from checks.core.certificates.claim import TOLERANCE, Claim, close, fact, near, needed, same, summarized
 from checks.core.certificates.schedule import MOST_PREFIX, as_run, pooled_problem, verify_costs, verify_schedule
 from checks.core.certificates.tau import verify_tau
 from checks.core.goal import Goal
@@ -44,9 +44,9 @@ def _rebuild(received: Received) -> Result:
     names = [name.strip() for name in names.split(",")] if isinstance(names, str) else names
     if unknown := [name for name in names or () if name not in catalog.methods]:
         raise InputError(f"the method {unknown[0]!r} is not built in: give it with --plugin or method=, or --no-repeat")
-    arguments |= {"methods": names and [*map(catalog.method, names)], "plugin": [each.path for each in catalog.plugins]}
-    if not catalog.plugins:  # It would show in the commands of the schedules.
-        del arguments["plugin"]
+    arguments["methods"] = names and [*map(catalog.method, names)]
+    if catalog.plugins:  # Even an empty list would show in the commands of the schedules.
+        arguments["plugin"] = [each.path for each in catalog.plugins]
     if received.own_problem is None:
         return plan_run(**arguments | received.settings, progress=received.progress)
     usable = {name: value for name, value in arguments.items() if name not in _DRAWING}
@@ -83,13 +83,12 @@ KIND: Kind = Kind(
 def _observed(problem: Problem, schedules: Schedules, catalog: Catalog) -> Iterator[Claim]:
     """The front and the cheapest schedule. That no other is cheaper is not checked."""
     listed = schedules.cheapest in schedules.front if schedules.front else schedules.cheapest is None
-    yield Claim("the cheapest schedule is on the front", True, listed, listed)
+    yield fact("the cheapest schedule is on the front", listed)
     target: Goal | None = None
     for place, schedule in enumerate(schedules.front, 1):
         name, (mixing, method) = f"schedule {place} of the front", as_run(schedule, problem, catalog)
         if schedule.basis == "certified":
-            proved = schedule == schedules.certified
-            yield Claim(f"{name} is the one that the certificate is for", True, proved, proved)
+            yield fact(f"{name} is the one that the certificate is for", schedule == schedules.certified)
             continue
         target = target or Goal.within(baseline(problem).solution.theta, schedules.tolerance)
         if problem.network.loss:
@@ -129,11 +128,9 @@ def _sampled(
 
     stored, margin = needed(schedule.reliability, "reliability"), _margin(target)
     interval = binomtest(stored.inside, stored.seeds).proportion_ci(stored.confidence)
-    yield Claim(
-        f"{name}: its interval follows", stored.interval[0], interval.low, close(stored.interval, interval, 1e-6)
-    )
-    share = stored.inside / stored.seeds
-    yield Claim(f"{name}: its share follows", stored.share, share, close(stored.share, share, 1e-12))
+    holds = close(stored.interval, interval, 1e-6)
+    yield Claim(f"{name}: its interval follows", stored.interval[0], interval.low, holds)
+    yield near(f"{name}: its share follows", stored.share, stored.inside / stored.seeds, 1e-12)
     yield same(f"{name}: whether the share is met", stored.met, bool(interval.low >= wanted))
     seeds = range(stored.first_seed, stored.first_seed + stored.seeds)
     drawn = (replace(problem, network=problem.network.with_seed(seed)) for seed in seeds)

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from bounds import Bound, Theorem
 from checks.core.certificates.arithmetic import FLOATS, Balls
-from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, differences
+from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, all_hold, differences, fact
 from checks.core.progress import Progress, silent
 from checks.core.result import Result
 from checks.inputs.build import load_problem
@@ -75,6 +75,8 @@ def verify_result(
         Whether to make it again. If not, only its certificates and what follows from them are checked.
     rigorous
         Whether to prove the certificates of the limit bound and of τ in ball arithmetic. It needs python-flint.
+    progress
+        Is told each stage, the work done and the work in all.
     **settings
         Those of `load_problem`, in place of the stated ones. Other data raises `InputError`.
 
@@ -84,10 +86,11 @@ def verify_result(
         It has `failed` unless every claim holds. `unconfirmed` lists the fields that another version or machine
         may rightly have filled otherwise.
 
-    Example
-    -------
-    >>> problem = load_problem(dim=5)
-    >>> verify_result(check(problem, iterations=10), problem).holds
+    Examples
+    --------
+    >>> import checks
+    >>> problem = checks.load_problem(dim=5)
+    >>> checks.verify_result(checks.check(problem, iterations=10), problem).holds
     True
     """
     folder = Path() if isinstance(result, Result) else Path(result) if Path(result).is_dir() else Path(result).parent
@@ -118,16 +121,16 @@ def verify_result(
 def _verify(received: Received) -> VerifyRecord:
     received.progress("Checking the certificates", 0, None)
     claims = [*received.kind.claims(received)]
-    repeated = received.repeat and all(claim.holds for claim in claims)
+    repeated = received.repeat and all_hold(claims)
     failing, unconfirmed, lacking = _compare(received) if repeated else ([], [], [])
     excuse = None
     if unconfirmed or lacking:
         excuse = received.elsewhere or "Its problem was given in another way than it states"
     if repeated:
-        claims += failing or [Claim(f"made again, every {'other ' * bool(excuse)}field agrees", True, True, True)]
+        claims += failing or [fact(f"made again, every {'other ' * bool(excuse)}field agrees", True)]
     subject, verdict = received.kind.subject(received.record)
     return VerifyRecord(
-        holds=all(claim.holds for claim in claims),
+        holds=all_hold(claims),
         checked=Checked(theorem=subject, verdict=verdict, command=received.record.command),
         problem=getattr(received.record, "problem", None),
         claims=[ClaimRecord(**plain(claim._asdict())) for claim in claims],

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from checks.core.baseline import baseline
-from checks.core.certificates.claim import ABSENT, TOLERANCE, Claim, differences, needed, summarized
+from checks.core.certificates.claim import TOLERANCE, Claim, all_hold, mismatches, needed, summarized
 from checks.core.certificates.limit import stored_point
 from checks.core.certificates.rows import verify_record
 from checks.core.fitted import describe_coefficients, describe_completion
@@ -18,8 +18,8 @@ from checks.inputs.problem_settings import TheoremSettings
 from checks.jobs.check.rows import Run
 from checks.jobs.check.run import check
 from checks.jobs.verify.received import Kind, Received
-from reports.records.schema import plain
 from reports.records.theorem import RunRecord, TheoremRecord
+from reports.records.theorem.limit import limit_row
 from solvers import InputError, Problem, Trace
 from solvers.problem import EPSILON
 from solvers.problem.arrays import squared_rows
@@ -37,14 +37,14 @@ def _claims(received: Received) -> Iterator[Claim]:
     claims = [*verify_record(received.problem, record, received.catalog, received.arithmetic)]
     yield from claims
     # Another build may choose another step, so the rebuilt result need not hold these runs.
-    if received.repeat and all(claim.holds for claim in claims) and received.elsewhere:
+    if received.repeat and all_hold(claims) and received.elsewhere:
         run = yield from verify_run("the run", received.problem, record.run, received)
         yield from summarized("the agents' estimates and the limit's distances follow", _estimates(received, run))
         for name, row in record.bounds.items():
             yield from verify_run(f"the run of {name}", received.problem, row.run, received) if row.run else ()
 
 
-def _estimates(received: Received, run: Run | None) -> Iterator[Claim]:
+def _estimates(received: Received, run: Run | None) -> list[Claim]:
     """What follows from the stored run and the stored fixed point, which the rebuilt result need not share."""
     record, problem, fresh = received.record, received.problem, dict[str, Any]()
     if run and record.coefficients and record.coefficients.agents:
@@ -52,9 +52,9 @@ def _estimates(received: Received, run: Run | None) -> Iterator[Claim]:
         fresh["coefficients"] = found.model_dump(include={"agents", "agent_intercepts", "held_out"})
     if run and (completion := describe_completion(problem, run.trace.theta)):
         fresh["completion"] = completion.model_dump(include={"agents": {"train_mse", "test_mse"}})
-    if record.limit and (closing := next((row.closing for row in record.bounds.values() if row.closing), None)):
+    if record.limit and (row := limit_row(record)) and row.closing:
         pooled = baseline(problem).solution.theta
-        apart = np.sum((stored_point(closing, problem) - pooled) ** 2, axis=1)
+        apart = np.sum((stored_point(row.closing, problem.theta0.shape) - pooled) ** 2, axis=1)
         fresh["limit"] = {
             "stat": np.sum((pooled - problem.theta_star) ** 2),
             "net": apart.mean(),
@@ -65,9 +65,7 @@ def _estimates(received: Received, run: Run | None) -> Iterator[Claim]:
     allowances = {
         f"limit.{name}": shift * (2 * math.sqrt(value) + shift) for name, value in fresh.get("limit", {}).items()
     }
-    for each in differences(received.stored, plain(fresh), TOLERANCE, allowances | _allowances(received)):
-        if ABSENT not in (each.stored, each.recomputed):
-            yield each._replace(claim=f"{each.claim} follows")
+    return mismatches(received.stored, fresh, TOLERANCE, allowances | _allowances(received))
 
 
 def _rebuild(received: Received) -> Result:
@@ -161,9 +159,8 @@ def verify_run(
     told = replace(run.trace, error=np.abs(stored.error), status=stored.status if excused else run.trace.status)
     fresh = replace(run, trace=told, seen=observe(told, scale)).record()
     least = _ROUNDING * float(np.mean(problem.y**2)) if steady == count else math.inf
-    left, right = (plain(each.model_dump(exclude={"label"}, exclude_unset=True)) for each in (stored, fresh))
-    found = differences(left, right, TOLERANCE, {"train_loss": least, "test_mse": least})
-    failing = [each._replace(claim=f"{title}: {each.claim} follows") for each in found if each.stored is not ABSENT]
+    left, right = (each.model_dump(exclude={"label"}, exclude_unset=True) for each in (stored, fresh))
+    failing = mismatches(left, right, TOLERANCE, {"train_loss": least, "test_mse": least}, f"{title}: ")
     yield from summarized(f"{title}: its status, floor, rate and losses follow", failing)
     return run if steady == count else None
 
