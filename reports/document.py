@@ -1,6 +1,6 @@
 """What a result looks like, whichever medium shows it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -18,6 +18,11 @@ def data_frame(data: Any, columns: Any = None, dtype: Any = None) -> Frame:
     import pandas as pd
 
     return pd.DataFrame(data, columns=columns, dtype=dtype)
+
+
+def frame_of(rows: Iterable[object], columns: Mapping[str, str]) -> Frame:
+    """One column for each field in `columns`, under the heading given there. A row without the field has a gap."""
+    return data_frame([{name: getattr(row, key, None) for key, name in columns.items()} for row in rows])
 
 
 class Verbatim(str):
@@ -85,22 +90,22 @@ class Document:
     """The answer in one line, the sentences that explain it, the evidence, and the fine print."""
 
     headline: str
-    summary: tuple[str, ...] = ()
-    tables: tuple[Table, ...] = ()
-    plots: tuple[Plot, ...] = ()
-    notes: tuple[str, ...] = ()
-    problem: tuple[str, ...] = ()
+    summary: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    plots: Sequence[Plot] = ()
+    notes: Sequence[str] = ()
+    problem: Sequence[str] = ()
     """What was asked, in full."""
     answer: int | None = None
     """How many paragraphs of the summary are the answer. The rest are shown on request."""
-    sections: tuple[Section, ...] = ()
-    cautions: tuple[str, ...] = ()
+    sections: Sequence[Section] = ()
+    cautions: Sequence[str] = ()
     """The notes that every medium shows unasked, such as what was done to the user's data."""
-    files: tuple[Table, ...] = ()
+    files: Sequence[Table] = ()
     """Tables that are too large for a page, and are written only as CSV."""
     symbols: Mapping[str, str] = field(default_factory=dict)
     """The meanings of symbols that the glossary cannot know, such as those of a user's theorem."""
-    foreign: tuple[str, ...] = ()
+    foreign: Sequence[str] = ()
     """Phrases in a user's own notation, to which the glossary does not apply wherever they stand."""
     values: Mapping[str, str] = field(default_factory=dict)
     """The value that a definition gives with its symbol, by the constant's name."""

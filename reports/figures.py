@@ -14,7 +14,7 @@ from reports.document import Plot
 from reports.markup import one_line
 
 _STYLE: Any = {"svg.hashsalt": "dgd2", "pdf.fonttype": 42, "axes.spines.top": False, "axes.spines.right": False}
-
+_STYLE["legend.frameon"] = False
 
 _SPELLINGS = {r"\theta_i^t": "θᵢᵗ", r"\theta^*": "θ*", r"\hat\theta": "θ̂", r"\rho": "ρ", r"\alpha": "α"}
 

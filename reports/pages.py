@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reports import markup
-from reports.document import Table
+from reports import latex, markup
+from reports.document import Table, data_frame
 from reports.figures import render
 from reports.layout import PAGE_ROWS, in_notebook, on_page
 from reports.records.schema import RESULT_FILE, OutputError, Record, document, to_json
@@ -28,8 +28,6 @@ _WIDEST = 10
 
 def report_files(record: Record, figures: tuple[str, ...] = ("png", "pdf", "svg")) -> dict[str, bytes]:
     """The files by path. `figures` lists their formats, and the page needs "svg" among them."""
-    import pandas as pd
-
     laid_out, origin = document(record), provenance(record)
     for name in [table.name for table in (*laid_out.tables, *laid_out.files)] + [plot.name for plot in laid_out.plots]:
         if not re.fullmatch(r"[\w-][\w.-]*", name, re.ASCII):
@@ -37,7 +35,7 @@ def report_files(record: Record, figures: tuple[str, ...] = ("png", "pdf", "svg"
     lines = [markup.one_line(f"{label}: {value}") for label, value in origin]
     texts = {
         RESULT_FILE: to_json(record),
-        f"{TABLES}/provenance.csv": markup.to_csv(Table("", "", pd.DataFrame(origin, columns=["item", "value"]))),
+        f"{TABLES}/provenance.csv": markup.to_csv(Table("", "", data_frame(origin, columns=["item", "value"]))),
     }
     texts |= {f"{TABLES}/{table.name}.csv": markup.to_csv(table) for table in laid_out.files}
     markdown_comment = "".join(f"<!-- {line.replace('>', '&gt;')} -->\n" for line in lines)
@@ -45,9 +43,8 @@ def report_files(record: Record, figures: tuple[str, ...] = ("png", "pdf", "svg"
     for table in laid_out.tables:
         texts[f"{TABLES}/{table.name}.csv"] = markup.to_csv(table)
         texts[f"{TABLES}/{table.name}.md"] = f"{markup.to_markdown(table)}\n{markdown_comment}"
-        texts[f"{TABLES}/{table.name}.tex"] = (markup.to_latex_float if table.floating else markup.to_latex)(
-            table
-        ) + latex_comment
+        as_latex = latex.to_latex_float if table.floating else latex.to_latex
+        texts[f"{TABLES}/{table.name}.tex"] = as_latex(table) + latex_comment
     drawn = {plot.name: render(plot, figures, "\n".join(lines)) for plot in laid_out.plots}
     parts = on_page(laid_out, {name: each.formulas for name, each in drawn.items()})
     for page in PAGES:
@@ -90,7 +87,7 @@ def _templates() -> "Environment":
     environment.globals |= {"limit": PAGE_ROWS, "tones": markup.TONES}
     environment.filters |= {
         "html": lambda plain: Markup(markup.html_text(plain)),
-        "tex_math": markup.latex_math,
+        "tex_math": latex.latex_math,
         "base64": lambda content: base64.b64encode(content).decode(),
         "part": lambda table, start, stop: replace(table, frame=table.frame.iloc[start:stop]),
         "strips": _strips,
@@ -98,8 +95,8 @@ def _templates() -> "Environment":
         "numeric": markup.numeric_columns,
         "md": markup.markdown_text,
         "md_table": markup.to_markdown,
-        "tex": markup.latex_text,
-        "tex_table": markup.to_latex,
+        "tex": latex.latex_text,
+        "tex_table": latex.to_latex,
     }
     return environment
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reports.records.compare import Fit
+from reports.records.compare import Losses
 from solvers import L1Penalty, Problem
 from solvers.problem.reference import Reference, centralized
 
@@ -37,9 +37,9 @@ def baseline(problem: Problem) -> Baseline:
     return Baseline(solution, error, (1 + MARGIN) * error + EXACT * size)
 
 
-def mean_predictor(problem: Problem) -> Fit:
+def mean_predictor(problem: Problem) -> Losses:
     """The loss and test error of the best constant prediction: under least squares, the training rows' mean."""
     loss = problem.datafit
     level = centralized(np.ones((problem.rows, 1)), problem.y, L1Penalty(1.0, np.zeros(1)), loss)
     test = problem.test and 2 * np.mean(loss.value(np.full(len(problem.test[1]), level.theta), problem.test[1]))
-    return Fit(train_loss=level.loss, test_mse=test)
+    return Losses(train_loss=level.loss, test_mse=test)

@@ -20,7 +20,7 @@ from checks.inputs.build import load_problem
 from checks.inputs.plugins import Catalog
 from checks.reproduce import ReproduceSettings
 from reports.records import reproduce as records
-from reports.records.compare import Fit
+from reports.records.compare import Losses
 from solvers import InputError, Method, Network, Problem, solve
 from solvers.methods import as_method
 from solvers.problem import Array
@@ -340,7 +340,7 @@ def eyedata(data: Path, response: str | None, features: str | None, quick: bool,
         claims=claims,
         problem=describe_problem(problem),
         methods=runs,
-        centralized=Fit(train_loss=problem.reference.loss, test_mse=problem.test_error(problem.theta_star[None])),
+        centralized=Losses(train_loss=problem.reference.loss, test_mse=problem.test_error(problem.theta_star[None])),
         mean_predictor=mean_predictor(problem),
     )
 

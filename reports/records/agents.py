@@ -69,7 +69,7 @@ def view(record: AgentsRecord) -> Document:
     outcome = "agrees with" if record.agrees else "differs from"
     return Document(
         f"{run.method} on {len(processes)} MPI process{'es' * (len(processes) > 1)} {outcome} the simulation",
-        tuple(summary),
+        summary,
         (Table("processes", "Processes", frame),),
         (Plot("errors", "The error of the real and the simulated agents", partial(_draw, run)),),
         (
@@ -84,4 +84,4 @@ def _draw(run: AgentsRun, figure: Figure) -> None:
     axes.plot(np.array(run.simulated_error, dtype=float), color="0.75", linewidth=5, label="simulated")
     axes.plot(np.array(run.error, dtype=float), color="black", label="one process per agent")
     axes.set(xlabel="iteration $t$", ylabel="squared error", yscale="log" if any(run.error) else "linear")
-    axes.legend(frameon=False)
+    axes.legend()

@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from reports.document import Figure, Plot, Table, data_frame
 from reports.figures import label
-from reports.markup import counted, quoted, text
+from reports.markup import counted, quoted, shortened, text
 from reports.records.base import Model, Number
 
 
@@ -125,7 +125,7 @@ def _values(fit: CoefficientsRecord) -> tuple[Any, Any]:
 
 
 def _short(name: str) -> str:
-    return label(name if len(name) <= _LABEL else f"{name[: _LABEL - 11]}…{name[-10:]}")
+    return label(shortened(name, _LABEL, 10))
 
 
 def _draw(fit: CoefficientsRecord, figure: Figure) -> None:
@@ -157,4 +157,4 @@ def _draw(fit: CoefficientsRecord, figure: Figure) -> None:
             axes.axhspan(place - 0.5, place + 0.5, color="0.95", linewidth=0, zorder=0)
     figure.suptitle("Change in the response per standard deviation of the feature", fontsize="medium")
     if named:
-        figure.legend(frameon=False, loc="outside lower center", ncols=min(len(gaps), 5), fontsize="small")
+        figure.legend(loc="outside lower center", ncols=min(len(gaps), 5), fontsize="small")

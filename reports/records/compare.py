@@ -1,27 +1,27 @@
 """The result of `compare`, and its report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
 from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from reports.document import Document, Figure, Frame, Plot, Table, data_frame
+from reports.document import Document, Figure, Plot, Table, data_frame, frame_of
 from reports.figures import label, line_style
 from reports.markup import text
 from reports.records.base import Model, Number, RunStatus, Stored
 from reports.records.problem import ProblemRecord, agents_table, error_label, problem_notes
 
 
-class Fit(Model):
+class Losses(Model):
     """How well an estimate predicts the training rows and the test rows."""
 
     train_loss: Number
     test_mse: Number
 
 
-class Optimum(Fit):
+class Optimum(Losses):
     """The centralized solution."""
 
     duality_gap: Number
@@ -49,7 +49,7 @@ class Band(Model):
     rounds_to_goal: list[int | None]
 
 
-class MethodRun(Fit):
+class MethodRun(Losses):
     """Where a method ended, and what that cost. Distances are squared."""
 
     label: str
@@ -90,7 +90,7 @@ class CompareRecord(Stored):
     goal: float
     tolerance: Number = None
     centralized: Optimum
-    mean_predictor: Fit
+    mean_predictor: Losses
     methods: dict[str, MethodRun] = Field(min_length=1)
     seeds: int = 1
     """The draws in each `band`. All else is about the first."""
@@ -116,10 +116,10 @@ _COST = {
 }
 _STEP_RULES = {
     "given": "All methods use the given step; --tune gives each its own.",
+    "theorem2": "All methods use Theorem 2's step, which is chosen for DGD²; --tune gives each its own.",
     "curvature": "No theorem covers this problem, so the steps come from the curvature; --tune finds the best.",
     "tuned": "Each method has the step, on a grid of ratio √2, that reaches the goal soonest or else ends lowest.",
 }
-_BY_THEOREM = "All methods use Theorem 2's step, which is chosen for DGD²; --tune gives each its own."
 _ON_SEEDS = (
     "The steps, the rounds and the goal above are the first seed's, and each other seed has its own goal. "
     "The figures show the median, in a band from the 10% to the 90% quantile."
@@ -133,9 +133,9 @@ def view(record: CompareRecord) -> Document:
         run if labels.count(run.label) == 1 else run.model_copy(update={"label": f"{run.label} ({name})"})
         for name, run in record.methods.items()
     ]
-    everyone = frame([*runs, record.centralized, record.mean_predictor], _ACCURACY | _COST)
+    everyone = frame_of([*runs, record.centralized, record.mean_predictor], _ACCURACY | _COST)
     everyone.insert(0, "method", [*(run.label for run in runs), "Centralized optimum", "Mean predictor"])
-    accuracy, cost = everyone[["method", *_ACCURACY.values()]], frame(runs, {"label": "method"} | _COST)
+    accuracy, cost = everyone[["method", *_ACCURACY.values()]], frame_of(runs, {"label": "method"} | _COST)
     brief = everyone[["method", "step", "status", "worst agent", "iterations to goal", "rounds to goal"]][: len(runs)]
     tables = [
         Table("methods", "The methods", everyone, on_terminal=False),
@@ -154,11 +154,6 @@ def view(record: CompareRecord) -> Document:
     )
     notes = (*(f"{run.label}: {note}" for run in runs for note in run.notes), *problem_notes(record.problem))
     return Document(_headline(runs), _summary(record, runs), (*tables, agents_table(record.problem)), plots, notes)
-
-
-def frame(rows: Iterable[Model], columns: Mapping[str, str]) -> Frame:
-    """One column for each field in `columns`, under the heading given there. A row without the field has a gap."""
-    return data_frame([{name: getattr(row, key, None) for key, name in columns.items()} for row in rows])
 
 
 def _quantile(counts: Iterable[int | None], share: float) -> int | None:
@@ -208,7 +203,7 @@ def _summary(record: CompareRecord, runs: list[MethodRun]) -> tuple[str, ...]:
     worse = ", ".join(run.label for run in runs if trivial and (run.test_mse or 0) >= trivial)
     return (
         f"The goal is a squared error that stays at or below {goal}.",
-        _STEP_RULES.get(record.step_rule, _BY_THEOREM),
+        _STEP_RULES[record.step_rule],
         f"Gossip rounds per mixing step: {record.problem.rounds}{chosen}. Every one is counted.",
         *([_ON_SEEDS] if record.seeds > 1 else []),
         *([f"No better on the test rows than the mean predictor: {worse}."] if worse else []),
@@ -241,4 +236,4 @@ def _draw(record: CompareRecord, runs: list[MethodRun], by_rounds: bool, figure:
         "squared distance of the worst agent from $\\hat\\theta$" if record.tolerance else error_label(record.problem)
     )
     axes.set(xlabel="communication rounds" if by_rounds else "iteration $t$", ylabel=name)
-    figure.legend(frameon=False, loc="outside upper center", ncols=2, fontsize="small")
+    figure.legend(loc="outside upper center", ncols=2, fontsize="small")

@@ -129,4 +129,4 @@ def _draw(claims: list[Finding], figure: Figure) -> None:
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xlabel="quantity over its bound (dotted: by the certificate)", ylabel="share of draws at or above")
     axes.set_yscale("log")
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(loc="outside upper center", ncols=3)

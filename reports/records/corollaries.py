@@ -173,4 +173,4 @@ def _draw(record: CorollaryRecord, run: RunRecord, figure: Figure) -> None:
     axes.semilogy(error, color="black", label="DGD²")
     axes.semilogy(envelope, "--", label=f"Corollary {record.corollary} ({standing})")
     axes.set(xlabel="iteration $t$", ylabel=r"mean$_i\ \|\theta_i^t - \theta^*\|^2$")
-    axes.legend(frameon=False)
+    axes.legend()

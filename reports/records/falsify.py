@@ -123,7 +123,7 @@ def view(record: FalsifyRecord) -> Document:
     without = f" without {', '.join(record.dropped)}" if record.dropped else ""
     return Document(
         f"{record.name} ({record.title}){without}: {outcome}",
-        tuple(_summary(record)),
+        _summary(record),
         (
             *([_premises_table(rows)] if rows else []),
             Table("case", title, parts, on_terminal=found),

@@ -8,9 +8,9 @@ from pydantic import model_validator
 
 from reports.document import Document, Figure, Plot, Table, Verbatim, data_frame
 from reports.figures import label, line_style
-from reports.markup import counted, quoted, text
+from reports.markup import counted, quoted, shortened, some, text
 from reports.records.base import InputFile, Model, Number, Stored
-from reports.records.problem import SiteFeature, sites_table, some
+from reports.records.problem import SiteFeature, sites_table
 
 _SHOWN = 14
 """The rows of coefficients on the terminal."""
@@ -143,15 +143,14 @@ def view(record: FitRecord) -> Document:
         *[f"Not penalized: {some(record.unpenalized)}."] * bool(record.unpenalized),
         *record.notes,
     ]
-    parts = (Verbatim(data), Verbatim(outcome)), tuple(tables), tuple(plots), tuple(map(Verbatim, notes))
-    return Document(headline, *parts, cautions=tuple(map(Verbatim, record.warnings)))
+    summary, cautions = [Verbatim(data), Verbatim(outcome)], [*map(Verbatim, record.warnings)]
+    return Document(headline, summary, tables, plots, [*map(Verbatim, notes)], cautions=cautions)
 
 
 def _penalty(record: FitRecord) -> str:
     if not record.largest_penalty:
-        return (
-            "No feature is penalized." if record.penalty == 0 and record.unpenalized else "No penalty changes the fit."
-        )
+        none = record.penalty == 0 and record.unpenalized
+        return "No feature is penalized." if none else "No penalty changes the fit."
     if not (path := record.path):
         return f"The penalty is {record.penalty:.6g}, as given."
     cut = " The path was cut short by --iterations." * (not path.complete)
@@ -175,7 +174,7 @@ def _coefficients(fitted: Coefficients, odds: bool) -> Table:
     first = list(range(len(levels))) if len(levels) <= max(_SHOWN - len(kept), 4) else []
     shown = sorted([*first, *kept][:_SHOWN])
     brief = frame if len(frame) <= _SHOWN else frame.iloc[shown]
-    brief = brief.assign(feature=[_short(name, _NAME) for name in brief.feature])
+    brief = brief.assign(feature=[shortened(name, _NAME, 20) for name in brief.feature])
     hidden = len(levels) + len(kept) - len(shown)
     title = "Coefficients" + f" ({hidden} more in the report, which --out writes)" * bool(hidden)
     caption = "In the files' own units. A penalty shrinks them toward 0."
@@ -183,10 +182,6 @@ def _coefficients(fitted: Coefficients, odds: bool) -> Table:
     page = frame if len(frame) <= 50 else frame.iloc[sorted([*range(len(levels)), *kept])]
     caption += " Features with the coefficient 0 are left out." * (len(page) < len(frame))
     return Table("coefficients", title, page, caption=caption, names=("feature",), brief=brief, full=frame)
-
-
-def _short(words: str, most: int) -> str:
-    return words if len(words) <= most else f"{words[: most - 21]}…{words[-20:]}"
 
 
 def _draw_curve(path: PathRecord, error: str, figure: Figure) -> None:
@@ -201,9 +196,9 @@ def _draw_path(path: PathRecord, fitted: Coefficients, figure: Figure) -> None:
     axes, scales = figure.subplots(), dict(zip(fitted.names, fitted.scales, strict=True))
     lines = {name: np.multiply(values, scales.get(name, 1)) for name, values in path.coefficients.items()}
     for place, name in enumerate(sorted(lines, key=lambda name: -np.abs(lines[name]).max())):
-        style = line_style(place) | {"label": label(_short(name, 32))} if place < _DRAWN else {"color": "0.8"}
+        style = line_style(place) | {"label": label(shortened(name, 32, 20))} if place < _DRAWN else {"color": "0.8"}
         axes.plot(path.penalty, lines[name], zorder=2 + (place < _DRAWN), **style)
     axes.axvline(path.chosen, color="0.3", linestyle="--")
     axes.set(xscale="log", xlabel="penalty", ylabel="coefficient per standard deviation")
     if lines:
-        figure.legend(frameon=False, loc="outside right upper", fontsize="small")
+        figure.legend(loc="outside right upper", fontsize="small")

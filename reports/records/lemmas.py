@@ -112,7 +112,7 @@ def view(record: LemmasRecord) -> Document:
     return Document(
         f"{'The proof of ' if _recursion(record) else ''}{title} along one run: {counts}",
         (*_faults(record), *_losses(record)),
-        tuple(tables),
+        tables,
         (Plot("losses", "Each step's share of the floor", partial(_draw, budget)),) if budget else (),
         (
             f"Run: step {run.step:.6g}, {run.iterations} iterations, {run.status}. A ratio is left out where "

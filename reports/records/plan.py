@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from reports.document import Document, Figure, Frame, Plot, Table, data_frame
+from reports.document import Document, Figure, Frame, Plot, Table, data_frame, frame_of
 from reports.figures import label, line_style
-from reports.markup import counted, text
+from reports.markup import counted, some, text
 from reports.records.base import Model, Number, PremiseRecord, RunStatus, Stored
-from reports.records.compare import describe_goal, frame
-from reports.records.problem import ConstantRecord, ProblemRecord, problem_notes, some
+from reports.records.compare import describe_goal
+from reports.records.problem import ConstantRecord, ProblemRecord, problem_notes
 from reports.records.schedule import Schedules, schedule_view
 
 
@@ -168,13 +168,10 @@ def view(record: PlanRecord) -> Document:
         return rest
     first = schedule_view(record.schedule)
     answer = (*first.summary, *_radius(record.cross_validation), f"For DGD² and the mean over agents. {rest.headline}.")
-    further = tuple(line for line in rest.summary if line not in answer)
-    tables = first.tables + tuple(
-        replace(t, on_terminal=False, prominent=t.on_terminal or t.prominent) for t in rest.tables
-    )
-    return Document(
-        first.headline, answer + further, tables, first.plots + rest.plots, first.notes + rest.notes, answer=len(answer)
-    )
+    summary = [*answer, *(line for line in rest.summary if line not in answer)]
+    folded = [replace(each, on_terminal=False, prominent=each.on_terminal or each.prominent) for each in rest.tables]
+    tables, plots, notes = [*first.tables, *folded], [*first.plots, *rest.plots], [*first.notes, *rest.notes]
+    return Document(first.headline, summary, tables, plots, notes, answer=len(answer))
 
 
 def _answers(record: PlanRecord) -> Document:
@@ -183,9 +180,9 @@ def _answers(record: PlanRecord) -> Document:
     theories = [answer for answer in answers if isinstance(answer, Theory)]
     run = next((answer for answer in answers if isinstance(answer, Measured)), None)
     premises = [{"answer": answer.title, **dict(premise)} for answer in theories for premise in answer.premises]
-    gives = frame(answers, {"title": "answer"} | _GIVES)
+    gives = frame_of(answers, {"title": "answer"} | _GIVES)
     tables = [
-        Table("needs", "What is needed", frame(answers, {"title": "answer", **_NEEDS, "rounds": "rounds"})),
+        Table("needs", "What is needed", frame_of(answers, {"title": "answer", **_NEEDS, "rounds": "rounds"})),
         Table("gives", "What that gives (for the squared error)", gives, brief=gives.drop(columns="target")),
         Table("constants", "Constants", _constants(record), on_terminal=False, prominent=True),
         *([Table("premises", "Premises", data_frame(premises), on_terminal=False)] if premises else []),
@@ -203,7 +200,7 @@ def _answers(record: PlanRecord) -> Document:
     summary = (*_radius(chosen), *_caveats(theories, record.start_error), *_measurement(run), *_samples(record))
     on_omega = [_ON_OMEGA] if any(answer.omega_limit is not None for answer in theories) else []
     notes = (*record.notes, *on_omega, *(run.notes if run else ()), *_sizes(record))
-    return Document(f"Gossip rounds per mixing step: {rounds}", summary, tuple(tables), tuple(plots), notes)
+    return Document(f"Gossip rounds per mixing step: {rounds}", summary, tables, plots, notes)
 
 
 def _trials(search: Measured | Samples | CrossValidation) -> Frame:
@@ -309,7 +306,7 @@ def _draw_rounds(record: PlanRecord, run: Measured, figure: Figure) -> None:
             axes.axvline(answer.rounds, linewidth=1, label=title, **line_style(place))
     axes.set(xscale="log", yscale="log" if run.goal > 0 else "linear")
     axes.set(xlabel="gossip rounds $K$", ylabel="squared error at the end of the trial")
-    figure.legend(frameon=False, loc="outside upper center", ncols=3, fontsize="small")
+    figure.legend(loc="outside upper center", ncols=3, fontsize="small")
 
 
 def _draw_radius(chosen: CrossValidation, figure: Figure) -> None:

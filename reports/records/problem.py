@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict
 
 from reports.document import Table, Verbatim, data_frame
-from reports.markup import counted, quoted, text
+from reports.markup import counted, quoted, some, text
 from reports.records.base import Basis, InputFile, Model, Number
 
 OWN_SYMBOL = "a symbol of the theorem's own"
@@ -93,6 +93,7 @@ class ProblemRecord(Model):
     """The incomplete rows that were left out, by agent."""
     agent_column: str | None = None
     holders: list[str] | None = None
+    """The names of the sites, where the data says which has each row."""
     site_features: list[SiteFeature] = []
     standardized: bool = False
     test_rows: int = 0
@@ -107,13 +108,18 @@ class ProblemRecord(Model):
     period: int | None = None
 
     @property
+    def file_names(self) -> list[str]:
+        """Those of the data files, or of the instance."""
+        return [file.name for file in (*(self.data_files or ()), self.data_file, self.instance_file) if file]
+
+    @property
     def data_source(self) -> str | None:
         """What a user's data came from, in words. None for a synthetic problem, an instance or bare arrays."""
-        if self.data_files:
-            names = [file.name for file in self.data_files]
+        if self.data_files or self.data_file:
+            names = self.file_names
             return ", ".join(names if len(names) <= 6 else [*names[:5], f"and {len(names) - 5} more files"])
-        if self.data_file or self.response is None:
-            return self.data_file.name if self.data_file else None
+        if self.response is None:
+            return None
         return "a DataFrame for each site" if self.holders and not self.agent_column else "a DataFrame"
 
 
@@ -155,7 +161,6 @@ class ConstantRecord(Model):
     certificates: list[TauCertificate] | None = None
 
 
-_NAMES = 4
 _LOSSES = {"Squared": "least-squares", "Logistic": "logistic"}
 _NORMS = {"l1": "ℓ1 norm (the sum of absolute values)", "nuclear": "nuclear norm (the sum of singular values)"}
 
@@ -166,8 +171,7 @@ def problem_sentence(problem: ProblemRecord) -> str:
     if problem.shape:
         features = f"{problem.shape[0]} × {problem.shape[1]} coefficients in a matrix"
     if problem.data_source:
-        files = [file.name for file in (*(problem.data_files or ()), problem.data_file) if file]
-        source = some(files) or problem.data_source
+        source = some(problem.file_names) or problem.data_source
         subject = f"regression of {quoted(problem.response)} on {features}, from {source}"
         if problem.entries:
             subject, unit = f"completion of {_matrix(problem)}, from {source}", "observed entries"
@@ -176,7 +180,7 @@ def problem_sentence(problem: ProblemRecord) -> str:
     else:
         source = quoted(problem.instance_file.name) if problem.instance_file else "the given arrays"
         subject = f"regression on {source}, with {features}"
-    holders = f"{counted(problem.agents, 'site')}, or agent{'s' * (problem.agents > 1)}"
+    sites = f"{counted(problem.agents, 'site')}, or agent{'s' * (problem.agents > 1)}"
     norm = _NORMS.get(problem.regularizer, f"{problem.regularizer} norm")
     held = f"the coefficients' {norm} is held to a radius of {text(problem.radius)}"
     held += f", as in a lasso with penalty {text(problem.penalty)}" if problem.penalty else ""
@@ -185,7 +189,7 @@ def problem_sentence(problem: ProblemRecord) -> str:
     elif problem.form == "penalized":
         held = f"the coefficients' {norm} has a penalty of {text(problem.penalty)}"
     kind = _LOSSES.get(problem.loss, f"{quoted(problem.loss)}-loss")
-    return f"A {kind} {subject}. Its {problem.rows} {unit} lie at {holders}, and {held}."
+    return f"A {kind} {subject}. Its {problem.rows} {unit} lie at {sites}, and {held}."
 
 
 def _matrix(problem: ProblemRecord) -> str:
@@ -267,11 +271,6 @@ def network_phrase(problem: ProblemRecord) -> str:
     if problem.link_loss:
         phrase += f", where each link fails in each round with probability {text(problem.link_loss)}"
     return phrase
-
-
-def some(names: Sequence[str]) -> str:
-    """The first few, as in “a”, “b”, “c”, …"""
-    return ", ".join([*map(quoted, names[:_NAMES]), *["…"] * (len(names) > _NAMES)])
 
 
 def sites_table(features: Sequence[SiteFeature]) -> list[Table]:

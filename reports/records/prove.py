@@ -69,7 +69,7 @@ def view(record: ProveRecord) -> Document:
     """The rate from both sides, then the bound against the run, and on a page the Lyapunov function."""
     row, notes = record.bounds.get("worst-case"), problem_notes(record.problem) if record.problem else ()
     if row and row.refused:
-        return Document(f"{record.label}: undecided", tuple(f"{each}." for each in row.advice), notes=tuple(notes))
+        return Document(f"{record.label}: undecided", tuple(f"{each}." for each in row.advice), notes=notes)
     summary, tables, plots = [_subject(record), _above(record), _below(record)], list[Table](), list[Plot]()
     if record.curves:
         plots.append(Plot("rates", "The rate against the step and against ρ", partial(_draw_curves, record), _UNSTORED))
@@ -94,22 +94,13 @@ def view(record: ProveRecord) -> Document:
         title = "The slowest member: the agents' Hessians, and W's eigenvalues off the mean"
         tables.append(Table("instance", title, data_frame(parts, ["part", "value"]), on_terminal=False))
     sections = () if matrices is None else (_lyapunov(record, matrices),)
-    return Document(
-        _headline(record),
-        tuple(summary),
-        tuple(tables),
-        tuple(plots),
-        tuple(notes),
-        sections=sections,
-        symbols=_SYMBOLS,
-    )
+    return Document(_headline(record), summary, tables, plots, notes, sections=sections, symbols=_SYMBOLS)
 
 
 def _headline(record: ProveRecord) -> str:
     if record.claim:
-        apart = " for the class, though this problem may be faster" * bool(
-            record.problem and record.verdict == "refuted"
-        )
+        refuted = record.problem and record.verdict == "refuted"
+        apart = " for the class, though this problem may be faster" if refuted else ""
         return f"{record.label}: the claim q² ≤ {record.claim} is {record.verdict}{apart}"
     return f"{record.label}: " + (f"proved, with the rate q² = {_up(record.rate)}" if record.rate else "undecided")
 
@@ -122,11 +113,9 @@ def _up(rate: float) -> str:
 
 def _subject(record: ProveRecord) -> str:
     def span(low: float, high: float) -> str:
-        return (
-            f"about [{text(low)}, {text(high)}]"
-            if record.problem
-            else f"[{low!r}, {high!r}]".replace(".0,", ",").replace(".0]", "]")
-        )
+        if record.problem:
+            return f"about [{text(low)}, {text(high)}]"
+        return f"[{low!r}, {high!r}]".replace(".0,", ",").replace(".0]", "]")
 
     bands, problem = record.spectrum, record.problem
     network = "one agent"
@@ -230,7 +219,7 @@ def _draw_curves(record: ProveRecord, figure: Figure) -> None:
         axes.plot(places[np.isnan(rates)], np.ones(np.isnan(rates).sum()), "x", color="0.6", label="none found")
         axes.plot(shown[name][1], record.rate or np.nan, "o", color="C1", label="this result")
         axes.set(xlabel=shown[name][0], ylabel="proved rate $q^2$", xscale="log" if name == "step" else "linear")
-    figure.legend(*axes.get_legend_handles_labels(), frameon=False, loc="outside upper center", ncols=2)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
 
 
 def _draw_run(record: ProveRecord, run: RunRecord, row: BoundRecord, figure: Figure) -> None:
@@ -239,4 +228,4 @@ def _draw_run(record: ProveRecord, run: RunRecord, row: BoundRecord, figure: Fig
     axes.plot(np.array(row.envelope, float), label="worst-case", **line_style(1))
     axes.set(xlabel="iteration $t$", yscale="log" if max(run.error) > 0 else "linear")
     axes.set_ylabel(error_label(record.problem) if record.problem else "")
-    axes.legend(frameon=False)
+    axes.legend()

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidatorFunctionWrapHandler, model_validator
 
-from reports.document import Document, Figure, Plot, Table, data_frame
+from reports.document import Document, Figure, Plot, Table, data_frame, frame_of
 from reports.figures import label, line_style
 from reports.markup import text
 from reports.records.base import Model, Number, RunStatus, Stored
-from reports.records.compare import Fit, frame
+from reports.records.compare import Losses
 from reports.records.problem import ProblemRecord, problem_notes
 
 
@@ -134,8 +134,8 @@ class Eyedata(Experiment):
 
     problem: ProblemRecord
     methods: dict[str, Curves]
-    centralized: Fit
-    mean_predictor: Fit
+    centralized: Losses
+    mean_predictor: Losses
 
 
 _EXPERIMENTS: dict[str, type[Experiment]] = {"invariance": Invariance, "dimension": Dimension, "eyedata": Eyedata}
@@ -170,13 +170,9 @@ def view(record: Experiment) -> Document:
     agreed = outcomes.count("agrees")
     others = {"disagrees": "contradicted", "open": "left open"}
     rest = "".join(f", {outcomes.count(key)} {words}" for key, words in others.items() if key in outcomes)
-    return Document(
-        f"{record.experiment} (appendix {record.section}): {agreed} of {len(claims)} claims come out{rest}",
-        ("This is the quick form, smaller than the experiment itself.",) if record.quick else (),
-        tuple(tables),
-        tuple(plots),
-        tuple(notes),
-    )
+    headline = f"{record.experiment} (appendix {record.section}): {agreed} of {len(claims)} claims come out{rest}"
+    summary = ["This is the quick form, smaller than the experiment itself."] if record.quick else []
+    return Document(headline, summary, tables, plots, notes)
 
 
 def _invariance(record: Invariance) -> _Parts:
@@ -190,7 +186,7 @@ def _invariance(record: Invariance) -> _Parts:
     }
     title = "Mean squared errors, and median iterations to the centralized one"
     return (
-        [Table("summary", title, frame(record.summary, _SIZES | columns))],
+        [Table("summary", title, frame_of(record.summary, _SIZES | columns))],
         [Plot("invariance", "DGD² (solid) and the centralized error (dashed)", partial(_draw_invariance, record))],
         ["These are observations, not bounds. The network of the paper's Figure 1(a) is not given in its appendix."],
     )
@@ -212,7 +208,7 @@ def _dimension(record: Dimension) -> _Parts:
         "An iteration of DGD² mixes twice and one of DGD-CTA once.",
     ]
     plot = Plot("dimension", "Iterations to the goal: every draw, and the medians", partial(_draw_dimension, record))
-    return [Table("summary", "Medians over the seeds", frame(record.summary, _SIZES | columns))], [plot], notes
+    return [Table("summary", "Medians over the seeds", frame_of(record.summary, _SIZES | columns))], [plot], notes
 
 
 def _eyedata(record: Eyedata) -> _Parts:
@@ -239,7 +235,7 @@ def _draw_invariance(record: Invariance, figure: Figure) -> None:
         (line,) = axes.plot(row.curve, label=f"$d$ = {row.dim:,}, $n$ = {row.samples}, {row.seeds} seeds")
         axes.axhline(row.centralized, color=line.get_color(), linestyle="--", linewidth=0.8)
     axes.set(yscale="log", xlabel="iteration $t$", ylabel=r"mean of $\|\theta_i^t - \theta^*\|^2$")
-    axes.legend(frameon=False)
+    axes.legend()
 
 
 def _draw_dimension(record: Dimension, figure: Figure) -> None:
@@ -249,7 +245,7 @@ def _draw_dimension(record: Dimension, figure: Figure) -> None:
         axes.plot(runs["dim"], runs[key], f"C{place}.", alpha=0.3)
         axes.plot(medians["dim"], medians[key], f"C{place}o-", label=name)
     axes.set(xscale="log", yscale="log", xlabel="features $d$", ylabel="iterations to the goal")
-    axes.legend(frameon=False)
+    axes.legend()
 
 
 def _draw_eyedata(record: Eyedata, key: str, figure: Figure) -> None:
@@ -263,4 +259,4 @@ def _draw_eyedata(record: Eyedata, key: str, figure: Figure) -> None:
             axes.axhline(fit.test_mse, color="black", linestyle=dash, linewidth=0.8, label=name)
     scale, name = ("linear", "test error") if key == "test_mse" else ("log", "loss − optimal loss")
     axes.set(yscale=scale, xlabel="iteration $t$", ylabel=name)
-    figure.legend(frameon=False, loc="outside upper center", ncols=3, fontsize="small", markerscale=4)
+    figure.legend(loc="outside upper center", ncols=3, fontsize="small", markerscale=4)

@@ -183,7 +183,7 @@ def schedule_view(record: Schedules) -> Document:
     tables = (_table(record),) if best else ()
     title = "Iterations against communication rounds, for every agent to be within the tolerance"
     plots = (Plot("front", title, partial(_draw, record)),) if best else ()
-    return Document(headline, tuple(summary), tables, plots, tuple(_notes(record)))
+    return Document(headline, summary, tables, plots, _notes(record))
 
 
 def _percent(share: float) -> str:
@@ -301,4 +301,4 @@ def _draw(record: Schedules, figure: Figure) -> None:
         axes.set(xscale="log", yscale="log")
         axes.yaxis.set_major_formatter("{x:g}")
     axes.set(xlabel="communication rounds", ylabel="iterations")
-    figure.legend(frameon=False, loc="outside upper center", ncols=3, fontsize="small")
+    figure.legend(loc="outside upper center", ncols=3, fontsize="small")

@@ -96,12 +96,18 @@ def _migrated(record: Record) -> Record:
         if record["kind"] == "lemmas":
             new.setdefault("recursion", f"{record['theorem']}-recursion")
         if record["kind"] == "theorem":
+            new = _labelled(new) | {"bounds": {name: _labelled(row) for name, row in record["bounds"].items()}}
             run, choices = record["run"], record.get("choices") or {"step_given": True, "rounds": None}
-            new["run"] = {"label": {"dgd2": "DGD²", "cta": "DGD-CTA"}.get(run["method"], run["method"]), **run}
             if "arguments" not in record and "options" not in new:
                 step, rounds = run["step"] if choices["step_given"] else None, choices["rounds"] and "auto"
                 new["arguments"] = {"step": step, "rounds": rounds, "iterations": len(run["error"]) - 1}
     return new
+
+
+def _labelled(part: Record) -> dict[str, Any]:
+    if not (run := part.get("run")):
+        return dict(part)
+    return {**part, "run": {"label": {"dgd2": "DGD²", "cta": "DGD-CTA"}.get(run["method"], run["method"]), **run}}
 
 
 def _option(word: str) -> tuple[str, str | bool]:

@@ -80,7 +80,7 @@ def view(record: VerifyRecord) -> Document:
     problem = record.problem
     notes = ("The data matches the result's fingerprint.", f"Network: {network_phrase(problem)}.") if problem else ()
     headline = f"Stored result of {checked.theorem} ({checked.verdict}): {outcome}"
-    return Document(headline, tuple(summary), tuple(tables), notes=notes)
+    return Document(headline, summary, tables, notes=notes)
 
 
 def _some(paths: list[str]) -> str:

@@ -19,7 +19,8 @@ from bounds.catalog import FORMS
 from bounds.formula import NOTATION, written
 from checks.core.describe import describe_statement
 from reports.document import Formulas
-from reports.markup import html_text, latex_math
+from reports.latex import latex_math
+from reports.markup import html_text
 from solvers import Problem
 from solvers.methods import METHODS
 

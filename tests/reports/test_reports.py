@@ -17,7 +17,8 @@ from checks.__main__ import main
 from reports import OutputError
 from reports.document import Table
 from reports.folder import LOCK, MANIFEST, write_files
-from reports.markup import latex_text, markdown_text, text, to_csv, to_latex, to_markdown
+from reports.latex import latex_text, to_latex
+from reports.markup import markdown_text, text, to_csv, to_markdown
 
 NAMES = ["<b>", "a|b", "50%_x", "=1+1", r"\input{x}&$y$", "基因"]
 

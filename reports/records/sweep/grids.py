@@ -73,7 +73,7 @@ def draw_floors(record: SweepRecord, axis: str, figure: Figure) -> None:
         axes.set_xticks(places, [label(text(value)) for value in values])
         axes.set_xticks([], minor=True)
     title = f"The first {_CURVES} of {len(curves)} curves" if len(curves) > _CURVES else None
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize="small", title=title)
+    figure.legend(loc="outside lower center", ncols=2, fontsize="small", title=title)
 
 
 def draw_map(record: SweepRecord, across: str, up: str, figure: Figure) -> None:
@@ -114,7 +114,7 @@ def draw_map(record: SweepRecord, across: str, up: str, figure: Figure) -> None:
     title = "Share of runs" + (f", over every {' and '.join(pooled)}" if pooled else "")
     handles = [Patch(color=colour, label=verdict) for verdict, colour in VERDICTS.items() if seen[verdict]]
     title += ". A number is the bound's floor over the observed one (median)."
-    figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False, title=title)
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, title=title)
 
 
 def _ordered(values: list[Any]) -> list[Any]:

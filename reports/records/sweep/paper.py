@@ -113,9 +113,7 @@ def _draw(points: Sequence[PointSummary], figure: Figure) -> None:
         axes.locator_params(axis="x", integer=True, nbins=4)
     if any((value or 0) > 0 for entry in points if entry.curves for value in entry.curves.error.median):
         figure.axes[0].set_yscale("log")
-    figure.legend(
-        handles.values(), map(label, handles), loc="outside lower center", ncols=5, frameon=False, fontsize="small"
-    )
+    figure.legend(handles.values(), map(label, handles), loc="outside lower center", ncols=5, fontsize="small")
 
 
 def _panel(axes: "Axes", entry: PointSummary, names: Sequence[str]) -> dict[str, Any]:

@@ -52,13 +52,8 @@ def view(record: SweepRecord) -> Document:
     tally = _tally(Counter(run["verdict"] for run in runs))
     theorem = "" if "theorem" in axes else f" of {record.settings.get('theorem', 'theorem2')}"
     shape = " × ".join([*(f"{len(values)} {name}" for name, values in axes.items()), f"{len(seeds)} seed"])
-    return Document(
-        f"Sweep{theorem} over {shape}{'s' * (len(seeds) > 1)}: {tally}",
-        tuple(_warnings(record)),
-        tuple(tables),
-        tuple(plots),
-        tuple(notes),
-    )
+    headline = f"Sweep{theorem} over {shape}{'s' * (len(seeds) > 1)}: {tally}"
+    return Document(headline, _warnings(record), tables, plots, notes)
 
 
 def _table(name: str, title: str, frame: Frame) -> Table:

@@ -85,14 +85,11 @@ class Choices(Model):
     """Whether the step is the one with the best rate, since the largest admissible one has no rate below 1."""
 
 
-_FORMAT_1_LABELS = {"dgd2": "DGD²", "cta": "DGD-CTA"}
-
-
 class RunRecord(Model):
     """One run of a method, and the rate and floor that it shows."""
 
     method: str
-    label: str | None = None
+    label: str = ""
     step: float
     iterations: int
     status: RunStatus
@@ -102,11 +99,6 @@ class RunRecord(Model):
     train_loss: float
     test_mse: Number
     error: list[float] = Field(min_length=1)
-
-    @property
-    def title(self) -> str:
-        """What reports call its method."""
-        return self.label or _FORMAT_1_LABELS.get(self.method, self.method)
 
 
 class Looseness(Model):
@@ -199,6 +191,11 @@ class BoundRecord(Model):
     def terms(self) -> dict[str, Number]:
         """Its named parts and thresholds."""
         return {key: value for key, value in (self.model_extra or {}).items() if isinstance(value, int | float | None)}
+
+    def in_words(self, premise: PremiseRecord) -> str:
+        """What one of its premises asks: its meaning if the statement has one, and else its formula."""
+        stated = (each for each in self.statement.premises if each.name == premise.name) if self.statement else ()
+        return next((each.meaning or each.formula for each in stated), premise.statement)
 
 
 class LocalRateRecord(Model):

@@ -28,7 +28,7 @@ def opening(record: TheoremRecord) -> tuple[str, ...]:
         step += ", as given" if choices.step_given else ", chosen from the agents' largest curvature"
     return (
         problem_sentence(problem),
-        f"The network: {network_phrase(problem)}. The agents run {run.title}, in which each takes gradient steps on "
+        f"The network: {network_phrase(problem)}. The agents run {run.label}, in which each takes gradient steps on "
         f"its own rows and mixes the results with the others'. {rounds}. {step}.",
     )
 
@@ -41,11 +41,11 @@ def promises(row: BoundRecord) -> bool:
 def headline(record: TheoremRecord) -> str:
     """What was run, on what."""
     problem, run = record.problem, record.run
-    files = [file.name for file in (*(problem.data_files or ()), problem.data_file, problem.instance_file) if file]
+    files = problem.file_names
     data = "simulated data" if problem.model else "the given data"
     data = data if not files else quoted(files[0]) if len(files) == 1 else f"{len(files)} files"
     sizes = [(problem.rows, "row"), (problem.dim, "feature"), (problem.agents, "agent"), (problem.rounds, "round")]
-    return f"{run.title} on {data}: {', '.join(counted(*size) for size in sizes)}, step {run.step:.3g}"
+    return f"{run.label} on {data}: {', '.join(counted(*size) for size in sizes)}, step {run.step:.3g}"
 
 
 def asked(record: TheoremRecord) -> list[BoundRecord]:
@@ -87,16 +87,13 @@ def floor_ratio(row: BoundRecord, record: TheoremRecord) -> float | None:
 
 def why_not(row: BoundRecord, most: int | None = None) -> str:
     """Why a bound promises nothing, as a clause that names at `most` so many premises."""
-    meanings = {each.name: each.meaning or each.formula for each in row.statement.premises} if row.statement else {}
     if refuted := [premise for premise in row.premises if premise.status == "refuted"]:
         named = [
-            f"the premise “{each.name}” fails (that {meanings.get(each.name, each.statement)}{_sides(each)})"
-            for each in refuted[:most]
+            f"the premise “{each.name}” fails (that {row.in_words(each)}{_sides(each)})" for each in refuted[:most]
         ]
-        others = len(refuted) - len(named)
-        return ", and ".join(
-            [*named, *[f"so {'does 1 other' if others == 1 else f'do {others} others'}"] * bool(others)]
-        )
+        if others := len(refuted) - len(named):
+            named.append("so does 1 other" if others == 1 else f"so do {others} others")
+        return ", and ".join(named)
     if row.refused:
         return "it does not cover this case"
     if row.skipped:
@@ -107,9 +104,7 @@ def why_not(row: BoundRecord, most: int | None = None) -> str:
 
 
 def _sides(premise: PremiseRecord) -> str:
-    return (
-        "" if premise.left is None or premise.right is None else f": {text(premise.left)} against {text(premise.right)}"
-    )
+    return "" if None in (premise.left, premise.right) else f": {text(premise.left)} against {text(premise.right)}"
 
 
 def _leading(record: TheoremRecord) -> list[BoundRecord]:

@@ -66,8 +66,8 @@ def view(record: TheoremRecord) -> Document:
         *(note for row in record.bounds.values() for note in _bracket_notes(row)),
         *limit_notes(record),
         _run_note("Run", run),
-        *(_run_note(f"Run of {row.run.title}, for {name}", row.run) for name, row in record.bounds.items() if row.run),
-        *_late_notes(record),
+        *(_run_note(f"Run of {row.run.label}, for {name}", row.run) for name, row in record.bounds.items() if row.run),
+        *_local_rate_notes(record),
         *record.notes,
         *problem_notes(record.problem, graph=False),
     )
@@ -80,7 +80,7 @@ def view(record: TheoremRecord) -> Document:
         problem=opening(record),
         answer=len(answered),
         sections=statement_sections(record),
-        cautions=tuple(record.notes),
+        cautions=record.notes,
         files=completed_matrices(record.completion),
         symbols=own_symbols(record),
         foreign=own_phrases(record),
@@ -128,18 +128,18 @@ def _bracket_notes(row: BoundRecord) -> list[str]:
     return [note]
 
 
-def _late_notes(record: TheoremRecord) -> list[str]:
-    late = record.local_rate
-    if not late or (late.predicted is None and late.observed is None):
+def _local_rate_notes(record: TheoremRecord) -> list[str]:
+    local = record.local_rate
+    if not local or (local.predicted is None and local.observed is None):
         return []
-    if late.predicted is None:
-        predicted = f"not predicted ({str(late.skipped).rstrip('.')})"
+    if local.predicted is None:
+        predicted = f"not predicted ({str(local.skipped).rstrip('.')})"
     else:
-        standing = ", which is provisional as the signs have not settled" if late.provisional else ""
-        predicted = f"the final signs predict {text(late.predicted)}{standing}"
+        standing = ", which is provisional as the signs have not settled" if local.provisional else ""
+        predicted = f"the final signs predict {text(local.predicted)}{standing}"
     seen = "the run's last steps show no rate"
-    if window := late.window:
-        seen = f"the squared steps contract by {text(late.observed)} on iterations {window[0]} to {window[1]}"
+    if window := local.window:
+        seen = f"the squared steps contract by {text(local.observed)} on iterations {window[0]} to {window[1]}"
     return [f"Local rate: {predicted}; {seen}."]
 
 
@@ -197,8 +197,7 @@ def _asked_premises(record: TheoremRecord) -> "Frame | None":
     bound = next((row for row in asked(record) if row.premises), None)
     if bound is None:
         return None
-    stated = {each.name: each.meaning or each.formula for each in bound.statement.premises} if bound.statement else {}
-    rows = [(stated.get(p.name, p.statement), p.left, p.right, p.status) for p in bound.premises]
+    rows = [(bound.in_words(p), p.left, p.right, p.status) for p in bound.premises]
     return data_frame(rows, columns=[f"{bound.title} asks that", "left", "right", "status"])
 
 
@@ -253,7 +252,7 @@ def _draw_envelopes(record: TheoremRecord, figure: Figure) -> None:
     axes = figure.subplots()
 
     def plot_run(run: RunRecord, **style: Any) -> None:
-        axes.plot(run.error, zorder=3, label=label(f"{run.title}, step {text(run.step)}"), **style)
+        axes.plot(run.error, zorder=3, label=label(f"{run.label}, step {text(run.step)}"), **style)
 
     plot_run(record.run, color="black")
     # Each envelope is thinner than the one before, so that it cannot hide it.
@@ -278,4 +277,4 @@ def _draw_envelopes(record: TheoremRecord, figure: Figure) -> None:
         axes.set_yscale("log")
     axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="iteration", ylabel=error_label(record.problem))
-    figure.legend(frameon=False, loc="outside lower center", ncols=2, fontsize="small")
+    figure.legend(loc="outside lower center", ncols=2, fontsize="small")
