@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice, pairwise, starmap
+from typing import Any
 
 import numpy as np
 
@@ -97,8 +98,8 @@ def _conclusions(
     if envelope.shape == least.shape:
         premises = (Premise("descent", "", "certified", mu, 1.0), Premise("closing", "", "certified", q, 1.0))
         found = Prediction(bound.name, bound.title, premises, q * q, claimed, {"start_distance": distance})
-        left = {} if limit.left_at is None else {"verdict": "violated", "first_escape": stored.first_escape}
-        yield from follows(row, found, envelope, **left)
+        escaped: dict[str, Any] = {"verdict": "violated", "first_escape": stored.first_escape}
+        yield from follows(row, found, envelope, **({} if limit.left_at is None else escaped))
 
 
 def stored_point(closing: Closing, shape: tuple[int, ...]) -> Array:
