@@ -122,7 +122,7 @@ def test_a_refuted_bound_shows_no_floor_and_the_figure_says_why(refuted):
     assert refuted.tables()["bounds"]["floor"][0] == refuted.bounds["theorem2"]["floor"]
     shown = reports.document(refuted.record)
     assert re.search("sharp form: no envelope[^.]*network mixes", shown.plots[0].caption)
-    assert f"After {refuted.bounds['limit']['iterations']['0.0001']} iterations" in shown.summary[0]
+    assert f"after {refuted.bounds['limit']['iterations']['0.0001']} iterations" in shown.summary[0]
 
 
 def test_jupyter_shows_the_summary_with_users_text_as_text(instance):
