@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks.cone import instance as fixed_instance
 from benchmarks.measure import print_table
-from bounds import cone_bound
-from bounds.cone import ConeBound
+from bounds.cone import CONE_DIM, ConeBound
+from bounds.cone.contraction import Contraction
 from checks import check, load_problem
 from solvers import Network, Problem, solve
-from solvers.methods import METHODS
+from solvers.methods import METHODS, Scheme
 from solvers.problem.graphs import gossip_weights, named_graph, one_way_rounds, one_way_weights
 
 ITERATIONS = 20
@@ -52,15 +52,15 @@ def instances(networks: int) -> Iterator[tuple[int, Problem, str, float, ConeBou
     """The cone bound's small problems, each over so many `networks`, with its seed, method, step and bound."""
     for seed in count():
         problem, method, step = fixed_instance(seed)
-        rng, ground = np.random.default_rng([seed, 1]), None
+        rng, contraction = np.random.default_rng([seed, 1]), None
         for kind in rng.choice(KINDS, networks if problem.agents > 1 else 0, p=[0.4, 0.4, 0.1, 0.03, 0.07]):
             if (network := changing_network(rng, problem.agents, kind)).fixed:
                 continue
             problem = replace(problem, network=network.lasting(ITERATIONS * (METHODS[method].mixes or 0)))
-            bound = ground.along(problem.network) if ground else cone_bound(problem, method, step=step)
+            contraction = contraction or Contraction(problem, Scheme[method.upper()], step)
+            bound = contraction.skipped(CONE_DIM) or contraction.along(problem.network)
             if not bound.path or (bound.rate >= 1 and not bound.rounds_help):
                 break
-            ground = bound.ground
             yield seed, problem, method, step, bound
 
 

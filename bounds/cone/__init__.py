@@ -3,7 +3,8 @@
 docs/theory/cone-bound.md proves every step, and docs/theory/changing-networks.md those on a network that changes.
 """
 
-from bounds.cone.bound import CONE_DIM, Cone, ConeBound, cone_bound
+from bounds.cone.bound import CONE_DIM, Cone, cone_bound
 from bounds.cone.local import LocalRate, local_rate
+from bounds.cone.prediction import ConeBound
 
 __all__ = ["CONE_DIM", "Cone", "ConeBound", "LocalRate", "cone_bound", "local_rate"]

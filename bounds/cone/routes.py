@@ -92,14 +92,14 @@ class Coupling:
         """Measure it, from Gram matrices on the shorter side of each shard."""
         parts, energy, most = local_hessians(problem), np.zeros(problem.dim), 0.0
         for part in parts:
-            gram = _gram(part)
+            gram = part.gram()
             energy += _column_energy(part, gram) / len(parts)
             most = max(most, float(np.linalg.eigvalsh(gram)[-1]))
         whole = global_hessian(problem)
-        variance = float((energy - _column_energy(whole, _gram(whole))).max())
+        variance = float((energy - _column_energy(whole, whole.gram())).max())
         entry = max(float(part.diagonal.max()) for part in parts)
         share = 4 * (problem.rows + problem.dim) * EPSILON
-        rounding = share * max(float(part.diagonal.sum()) for part in parts)
+        rounding = share * max(part.trace for part in parts)
         support = np.count_nonzero(problem.theta_star)
         return cls(
             float(4 * step * support * entry * (1 + share)),
@@ -145,11 +145,11 @@ class Spectra:
             mean = global_hessian(problem).dense()
             squares, extremes = -mean @ mean, []
             for part in parts:
-                tall, values = len(part.X) >= problem.dim, np.linalg.eigvalsh(gram := _gram(part))
-                extremes.append([values[0] if tall else 0.0, values[-1]])
-                squares += (gram @ gram if tall else part.weight * (part.X.T @ gram) @ part.X) / len(parts)
+                values = np.linalg.eigvalsh(gram := part.gram())
+                extremes.append([0.0 if part.wide else values[0], values[-1]])
+                squares += (part.weight * (part.X.T @ gram) @ part.X if part.wide else gram @ gram) / len(parts)
             local, whole, variance = np.array(extremes), np.linalg.eigvalsh(mean), np.linalg.eigvalsh(squares)[-1]
-        trace = max(float(part.diagonal.sum()) for part in parts)
+        trace = max(part.trace for part in parts)
         rounding = _rounding(problem) * trace
         ends = [end for each in (whole, local) for end in (max(each.min() - rounding, 0), each.max() + rounding)]
         return cls(*(step * float(each) for each in (*ends, np.sqrt(max(variance, 0.0) + 4 * rounding * trace))))
@@ -244,14 +244,8 @@ def _rounding(problem: Problem) -> float:
     return 4 * (problem.rows + problem.theta0.size) * EPSILON
 
 
-def _gram(hessian: Hessian) -> Array:
-    X = hessian.X
-    return hessian.dense() if len(X) >= X.shape[1] else hessian.weight * (X @ X.T)
-
-
 def _column_energy(hessian: Hessian, gram: Array) -> Array:
     """‖Heⱼ‖² for each j."""
-    X = hessian.X
-    if len(X) >= X.shape[1]:
-        return np.asarray(np.einsum("ij,ij->j", gram, gram))
-    return np.asarray(hessian.weight * np.einsum("ij,ij->j", X, gram @ X))
+    if hessian.wide:
+        return np.asarray(hessian.weight * np.einsum("ij,ij->j", hessian.X, gram @ hessian.X))
+    return np.asarray(np.einsum("ij,ij->j", gram, gram))

@@ -49,14 +49,27 @@ class Hessian:
         """The diagonal of H."""
         return self.weight * np.einsum("ij,ij->j", self.X, self.X)
 
+    @property
+    def trace(self) -> float:
+        """That of H."""
+        return float(self.diagonal.sum())
+
+    @property
+    def wide(self) -> bool:
+        """Whether X has fewer rows than columns, which makes H singular."""
+        return self.X.shape[0] < self.X.shape[1]
+
+    def gram(self) -> Array:
+        """The smaller of H and weight·XXᵀ, which have the same non-zero eigenvalues."""
+        return self.weight * (self.X @ self.X.T) if self.wide else self.dense()
+
     @cached_property
     def relative_range(self) -> tuple[float, float]:
         """Numbers a and b with aΣ ⪯ H ⪯ bΣ: the extreme generalized eigenvalues, widened for rounding."""
-        rows, dim = self.X.shape
         sigma = self.covariance
         if self.agent is None and isinstance(sigma, Empirical) and sigma.is_hessian_of(self.X):
             return 1.0, 1.0
-        if rows < dim:
+        if self.wide:
             values = np.append(0.0, np.linalg.eigvalsh(self.weight * self._whitened_gram))
         else:
             values = scipy.linalg.eigvalsh(self.dense(), sigma.dense())
@@ -73,8 +86,8 @@ class Hessian:
     def _eigenvalue_rounding(self, most: float, total: float) -> float:
         """The error in Σ⁻¹H's eigenvalues, given their largest and their sum. See docs/theory/certificates.md."""
         sigma, (rows, dim) = self.covariance, self.X.shape
-        identity, wide = isinstance(sigma, Identity), rows < dim
-        products = (rows + dim) * (total if identity else float(self.diagonal.sum()))
+        identity, wide = isinstance(sigma, Identity), self.wide
+        products = (rows + dim) * (total if identity else self.trace)
         if wide and isinstance(sigma, Empirical):
             products *= 4 * math.sqrt(rows)
         factorized = isinstance(sigma, Given) or not (wide or identity)
@@ -99,21 +112,20 @@ class Hessian:
 
     def surely_needs(self, side: Side) -> float:
         """A γ that is at most that of `gammas`, and costs no product of X with itself."""
-        rows, dim = self.X.shape
-        if rows >= dim:
+        if not self.wide:
             return 0.0
-        # H is singular, and its trace is shared among at most `rows` eigenvalues.
-        return 1.0 if side == "lower" else float(self.diagonal.sum()) / (rows * self.covariance.L) - 1
+        # H is singular, and its trace is shared among as many eigenvalues as X has rows.
+        return 1.0 if side == "lower" else self.trace / (self.X.shape[0] * self.covariance.L) - 1
 
     def distance(self) -> tuple[float, float]:
         """A bracket on ‖Σ − H‖₂. It is a single point unless d is large and Σ is not I."""
         sigma = self.covariance
         if isinstance(sigma, Identity):
             return max(self.gammas), max(self.gammas)
-        if sigma.dim <= max(_DENSE_ETA_DIM, self.X.shape[0]):
+        if sigma.dim <= _DENSE_ETA_DIM or not self.wide:
             distance = float(np.abs(np.linalg.eigvalsh(sigma.dense() - self.dense())).max())
             return distance, distance
-        top = float(np.linalg.eigvalsh(self.weight * (self.X @ self.X.T))[-1])
+        top = float(np.linalg.eigvalsh(self.gram())[-1])
         return max(sigma.mu, top - sigma.L), max(sigma.L, top - sigma.mu)
 
 

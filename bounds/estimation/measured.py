@@ -61,7 +61,7 @@ def gradient_rounding(problem: Problem) -> float:
     for hessian, (_, y) in zip(local_hessians(problem), problem.shards, strict=True):
         # At least ‖|X|ᵀ(|X||θ*| + |y|)‖, scaled as g is, and found with no copy of X.
         reach = np.sqrt(hessian.diagonal) @ size + np.sqrt(problem.weight) * np.linalg.norm(y)
-        worst = max(worst, float((len(y) + terms) * np.sqrt(hessian.diagonal.sum()) * reach))
+        worst = max(worst, float((len(y) + terms) * np.sqrt(hessian.trace) * reach))
     return worst * EPSILON
 
 

@@ -1,6 +1,7 @@
 """From the stages to a bound on the distance from the fixed point, at every iteration."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,7 +11,7 @@ import numpy as np
 from solvers.problem import Array
 
 _BETWEEN = 8
-_GRID = 256
+_NEVER = 2**52
 _RENEW = 0.98
 """The rate is renewed whenever the bound has fallen to this share."""
 
@@ -109,15 +110,8 @@ class Descent:
 
     def first_within(self, distance: float) -> int | None:
         """The first t ≥ 1 from which on ‖e_t‖ is at most `distance`, or None if no such t is proved."""
-        low, high = 0, 2**52
-        while high - low > 1:
-            times = np.unique(np.linspace(low, high, _GRID).astype(np.int64))[1:]
-            within = self.distance(times.astype(np.float64)) <= distance
-            if not within[-1]:
-                return None
-            first = int(within.argmax())
-            low, high = int(times[first - 1]) if first else low, int(times[first])
-        return high
+        first = bisect_left(range(_NEVER), True, 1, key=lambda t: self.distance(np.array([float(t)]))[0] <= distance)
+        return first if first < _NEVER else None
 
 
 def _after(height: float | Array, share: float | Array, residual: float, count: Array | np.float64) -> Array:

@@ -211,8 +211,7 @@ class _Elimination:
         blocks += test.keep * quadratic.coupling
         self.values, self.vectors = np.linalg.eigh(blocks)
         self.values -= 16 * (agents + 2) * EPSILON * (2 + np.abs(self.values).max(axis=1, keepdims=True))
-        lengths = np.linalg.norm(normal, axis=1, keepdims=True)
-        self.normal = normal * (np.minimum(math.sqrt(weight) * lengths, math.sqrt(CAP)) / np.where(lengths, lengths, 1))
+        self.normal = _capped_rows(normal, math.sqrt(weight))
         self.spread = math.sqrt(1 - split) * np.linalg.cholesky(together)
         self.edges = np.cumsum([0, *(len(y) for _, y in quadratic.shards)])
 
@@ -322,8 +321,7 @@ class CurvedTest(RowTest):
         normal, root = self.point.normal, math.sqrt(weight) / 2
         agents, dim = normal.shape
         flats = np.hstack([np.kron(left, right) for left, right in self._capped(root, math.sqrt(CAP), 0.5)])
-        lengths = np.linalg.norm(normal, axis=1, keepdims=True)
-        plane = (normal * (np.minimum(root * lengths, math.sqrt(CAP)) / np.where(lengths, lengths, 1))).ravel()
+        plane = _capped_rows(normal, root).ravel()
         matrix = SPLIT * (flats.T @ flats)
         matrix += (1 - SPLIT) * np.outer(plane, plane)
         matrix.reshape(agents, dim, agents, dim)[...] *= (APART * np.eye(agents) + 1 - APART)[:, None, :, None]
@@ -334,6 +332,12 @@ class CurvedTest(RowTest):
         proved = (float(least) - rounding - self.slack) * (1 - BACK_OFF) - 4 * EPSILON
         q = 1 / (1 + proved) if proved > 0 else 1.0
         return Stage(weight * q, q)
+
+
+def _capped_rows(rows: Array, scale: float) -> Array:
+    """scale·rows, with each cut to a squared length of at most `CAP`."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows * (np.minimum(scale * lengths, math.sqrt(CAP)) / np.where(lengths, lengths, 1)))
 
 
 def _bisect(holds: Callable[[float], bool], low: float, high: float) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, ClassVar
@@ -15,6 +15,7 @@ from bounds.worst_case import exact, search
 from bounds.worst_case.exact import Certificate, Class, Interval
 from solvers import needs
 from solvers.methods import Method
+from solvers.needs import Need
 from solvers.problem import EPSILON, Array, InputError, Problem
 from solvers.problem.spectral import projection_error
 from solvers.program import Operators, Program
@@ -28,14 +29,12 @@ NEEDS = (
     needs.KNOWN_NORM,
     needs.DENSE,
     needs.FIXED_NETWORK,
-    needs.Need(
+    Need(
         "N ≥ d, so that the pooled loss is strongly convex",
         lambda problem, _: problem.rows >= problem.dim,
         lambda problem, _: f"this problem has {problem.rows} rows and {problem.dim} features",
     ),
-    needs.Need(
-        f"at most {MOST_DIM} features", lambda problem, _: problem.dim <= MOST_DIM, lambda p, _: f"there are {p.dim}"
-    ),
+    Need(f"at most {MOST_DIM} features", lambda problem, _: problem.dim <= MOST_DIM, lambda p, _: f"there are {p.dim}"),
 )
 
 _LEAST_GAP = 1e-4
@@ -167,7 +166,7 @@ class WorstCase:
 
     name: ClassVar[str] = NAME
     title: ClassVar[str] = TITLE
-    needs: ClassVar[tuple[Any, ...]] = NEEDS
+    needs: ClassVar[tuple[Need, ...]] = NEEDS
 
     def refuses(self, problem: Problem, method: Method) -> str | None:
         if not (reason := needs.unmet(TITLE, NEEDS, problem, method)) and method.program:
@@ -212,7 +211,7 @@ def bound_from(problem: Problem, program: Program, certificate: Certificate | No
     return WorstCaseBound(NAME, TITLE, (premise,), rate, floor, terms, certificate=certificate, **parts)
 
 
-def _fixed_point(residual: Any, point: Array, norm: Norm, iterations: int) -> Array:
+def _fixed_point(residual: Callable[[Array], Array], point: Array, norm: Norm, iterations: int) -> Array:
     """Anderson's acceleration. A step that does not lower the residual gives way to a plain one, which must."""
     history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
     left = norm.whiten(move := residual(point))
