@@ -19,7 +19,7 @@ class Need:
 def unmet(subject: str, needs: Iterable[Need], problem: Problem, method: Method) -> str | None:
     """Why `subject` does not cover this problem and method, from the first need that fails. None if it does."""
     need = next((need for need in needs if not need.met(problem, method)), None)
-    return need and f"{subject} needs {need.what}, and {need.instead(problem, method)}"
+    return f"{subject} needs {need.what}, and {need.instead(problem, method)}" if need else None
 
 
 def require(subject: str, needs: Iterable[Need], problem: Problem, method: Method) -> None:
