@@ -9,9 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from solvers.errors import InputError, fault
 from solvers.needs import Need
-from solvers.problem import Array, Problem
+from solvers.problem import Array, InputError, Problem
 from solvers.problem.arrays import squared_rows
 from solvers.problem.reference import Reference, centralized
 
@@ -35,8 +34,20 @@ class Measure:
     def __call__(self, problem: Problem, theta: Array) -> float:
         value = self.function(problem, theta.copy())
         if not isinstance(value, Real) or math.isnan(value):
-            raise fault(self.function, f"the measure {self.name} must give one real number, not {value!r:.60}")
+            raise InputError(f"a theorem's measure must give one real number, not {value!r:.60}")
         return float(value)
+
+    def exceeds(self, problem: Problem, theta: Array, value: float, bound: float, rounding: float) -> bool:
+        """Whether its `value` at θ is above a bound by more than θ̂'s error and `rounding` in θ's entries explain."""
+        if value <= bound:
+            return False
+        excess = value - self.doubt(problem, value) - bound
+        if not math.isfinite(excess):
+            return True
+        shifts = rounding * np.random.default_rng(0).standard_normal((4, *theta.shape))
+        near, far = (sum(abs(self(problem, theta + size * shift) - value) for shift in shifts) for size in (1, 1e3))
+        # A count of non-zeros jumps at any shift, however small. Only a change that grows with the shift is rounding.
+        return excess > 1e-9 * abs(bound) + (near if 10 * near < far else 0.0)
 
 
 def solution(problem: Problem) -> Reference:

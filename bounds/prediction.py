@@ -118,10 +118,14 @@ class Prediction:
         """The bound on r_t² for t = 0, …, iterations, given r₀² = `start`."""
         if self.horizon is not None and iterations > self.horizon:
             raise InputError(f"{self.name} was made for {self.horizon} iterations on this network, not {iterations}")
+        return self.at(start, np.arange(iterations + 1.0))
+
+    def at(self, start: float, iterations: Array) -> Array:
+        """Its `curve`, or else its rate and floor, at any iterations."""
         with np.errstate(over="ignore", invalid="ignore"):
             if self.curve:
-                return self.curve(start, np.arange(iterations + 1.0))
-            return self.prefactor * start * self.rate ** np.arange(iterations + 1) + self.floor
+                return self.curve(start, iterations)
+            return self.prefactor * start * self.rate**iterations + self.floor
 
     def evidence(self) -> Mapping[str, Any]:
         """What a result stores besides, for a second check."""

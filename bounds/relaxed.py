@@ -97,6 +97,12 @@ class Relaxed(Theorem):
     local: Expr = field(default=L + gamma_l * sigma1, kw_only=True)
     """L_ℓ from the paper's constants."""
 
+    def __post_init__(self) -> None:
+        # Its envelope always follows from its rate and floor, also in a copy with another floor.
+        object.__setattr__(self, "envelope", None)
+        super().__post_init__()
+        object.__setattr__(self, "envelope", self.rate**t * r0 + (1 - self.rate**t) * self.floor)
+
     def predict(self, problem: Problem, method: Method, step: float) -> Prediction:
         """Measure its constants, choose its parameters, and evaluate it."""
         return self.beside(assess_forms(problem, (self.paper,), step=step)).predictions[self.name]
@@ -340,7 +346,6 @@ def _relaxed(paper: Theorem, parts: Parts, tolerance: Expr, local: Expr) -> Rela
         (ON_BOUNDARY, FEASIBLE_START, CONTRACTION),
         rate,
         FLOOR,
-        envelope=rate**t * r0 + (1 - rate**t) * FLOOR,
         needs=(*MEASURABLE, FIXED_NETWORK),
         paper=paper,
         local=local,

@@ -60,8 +60,9 @@ class Statement:
             raise InputError(f"the needs of {self.name} must be those of solvers.needs")
         own = measure.needs if (measure := as_measure(self.measure)) else ()
         object.__setattr__(self, "needs", tuple(dict.fromkeys((*MEASURABLE, *self.needs, *own))))
-        if self.linear == (self.floor is sympy.nan) or not (self.linear or self.envelope is not None):
-            raise InputError(f"{self.name} needs a rate and a floor, or else an envelope")
+        # With both, a report would print a floor that no run was held against.
+        if self.linear == (self.floor is sympy.nan) or self.linear == (self.envelope is not None):
+            raise InputError(f"{self.name} needs a rate and a floor, or else an envelope, and not both")
         if self.envelope is not None:
             object.__setattr__(self, "envelope", sympy.sympify(self.envelope, strict=True))
             if self.prefactor != 1:

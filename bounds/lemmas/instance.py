@@ -67,6 +67,8 @@ class Instance(Mapping[str, Any]):
     """A bound on the rounding in a row of g, which can be far above g where the responses cancel."""
     problem: Problem | None = None
     """The whole problem, where a statement's measure reads it."""
+    undisturbed: Array | None = None
+    """In a `disturbed` copy, the points as they were."""
 
     @classmethod
     def of_problem(cls, problem: Problem, constants: Mapping[str, float]) -> "Instance":
@@ -162,6 +164,7 @@ class Instance(Mapping[str, Any]):
                 points=self.points + shift * size * rng.standard_normal(self.points.shape),
                 gradients=self.gradients + shift * slope * rng.standard_normal(self.gradients.shape),
                 hessian=hessian,
+                undisturbed=self.points,
                 deviation=self.deviation + shift / 1000 * rng.standard_normal(self.deviation.shape),
                 constants={**self.constants, **mixing},
             )

@@ -167,17 +167,28 @@ class Lemma:
 
 
 def _measured_sides(measure: Measure, envelope: sympy.Expr) -> tuple[Side, Side]:
-    """The least that the measure can be at each next point, and the envelope from its value at the start."""
+    """The measure at each next point, and the envelope from its value at the start.
 
-    def value(instance: Instance, theta: Array) -> float:
+    A measure allows for its own rounding, since a disturbance can make one jump. A value within that is the bound's.
+    """
+
+    def points(instance: Instance) -> Array:
+        return instance.points if instance.undisturbed is None else instance.undisturbed
+
+    def right(instance: Instance) -> Array:
         assert instance.problem
-        return (found := measure(instance.problem, theta)) - measure.doubt(instance.problem, found)
+        start = measure(instance.problem, points(instance)[0] if instance.start is None else instance.start)
+        return np.zeros(len(instance.points) - 1) + evaluate(envelope, instance.knowing({"start_error": start}))
 
-    def right(instance: Instance) -> Any:
-        start = value(instance, instance.points[0] if instance.start is None else instance.start)
-        return evaluate(envelope, instance.knowing({"start_error": start}))
+    def left(instance: Instance) -> list[float]:
+        problem, found = instance.problem, []
+        assert problem
+        for theta, bound in zip(points(instance)[1:], right(instance), strict=True):
+            value, rounding = measure(problem, theta), JITTER * max(np.abs(theta).max(), problem.ball.radius)
+            found.append(value if measure.exceeds(problem, theta, value, bound, rounding) else min(value, bound))
+        return found
 
-    return lambda instance: [value(instance, theta) for theta in instance.points[1:]], right
+    return left, right
 
 
 proof_step = partial(Lemma, needs=())

@@ -1,11 +1,12 @@
 """The verdict on one bound."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from bounds import Prediction
+from bounds import Prediction, Premise
 from bounds.estimation.measured import gradient_rounding
 from bounds.formula import PREMISE_TOLERANCE
 from bounds.prediction import Status
@@ -16,6 +17,8 @@ from solvers.problem.spectral import projection_error
 from solvers.run import iterates
 
 _ROUNDING_PER_ITERATION = 64 * EPSILON
+_AT_REST = 1e-8
+_PLAIN = Prediction.envelope
 
 
 def first_escape(error: Array, envelope: Array, rate: float, radius: float, drift: float = 0.0) -> int | None:
@@ -68,13 +71,38 @@ def held_against(
     drift += projection_error(problem, step)
     for t, theta in enumerate(chain([problem.theta0], iterates(problem, method, step, count))):
         values[t] = measure(problem, theta)
-        excess = values[t] - measure.doubt(problem, values[t]) - envelope[t] - 1e-9 * abs(envelope[t])
-        if escape is None and prediction.has_envelope and excess > 0:
-            # What the measure makes of a shift as large as the run's rounding is no evidence.
-            shifts = (t + 1) * drift * np.random.default_rng(0).standard_normal((4, *theta.shape))
-            moved = sum(abs(measure(problem, theta + shift) - values[t]) for shift in shifts)
-            escape = None if excess <= moved < np.inf else t
+        watching = escape is None and prediction.has_envelope
+        if watching and measure.exceeds(problem, theta, values[t], envelope[t], (t + 1) * drift):
+            escape = t
     return values, envelope, escape
+
+
+def qualified(prediction: Prediction, values: Array, envelope: Array, converged: bool, radius: float) -> Prediction:
+    """The prediction with one more premise, where a run under its envelope would not bear out what it claims.
+
+    The envelope may be infinite. Or the run may have come to rest above where the envelope is going, and stopped first.
+    """
+
+    def doubted(statement: str, status: Status, advice: str) -> Prediction:
+        premise = Premise("envelope", statement, status, np.nan, np.nan)
+        return replace(prediction, premises=(*prediction.premises, premise), advice=(*prediction.advice, advice))
+
+    # A bound that draws its own envelope has its own test of where the run ends.
+    if not (prediction.has_envelope and prediction.status != "refuted") or type(prediction).envelope is not _PLAIN:
+        return prediction
+    if len(envelope) > 1 and (envelope[1:] == np.inf).all():
+        return doubted("the envelope is finite", "refuted", "Its envelope is infinite at every iteration of the run.")
+    if not (converged and prediction.horizon is None and values[-1] <= envelope[-1]):
+        return prediction
+    later = len(values) * 2.0 ** np.arange(60)
+    # A converged run may still travel a little.
+    rest = values[-1] - _AT_REST * np.abs(values).max()
+    rest = rest if prediction.measure else max(np.sqrt(values[-1]) - np.sqrt(_AT_REST) * radius, 0) ** 2
+    if not (below := prediction.at(values[0], later) < rest).any():
+        return prediction
+    advice = f"The run has come to rest at {values[-1]:.3g}, and the envelope is below that by iteration "
+    advice += f"{later[below.argmax()]:.0f}. Run it that long, with --iterations."
+    return doubted("the envelope stays above where the run rests", "undecided", advice)
 
 
 def verdict_on(status: Status, holds: bool) -> Verdict:

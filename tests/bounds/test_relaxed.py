@@ -65,7 +65,7 @@ def test_no_escape_on_hostile_instances(name):
 
 def test_a_floor_that_is_too_low_is_found_out():
     theorem = bounds.THEOREMS[NAMES[0]]
-    low = replace(theorem, name="low", floor=theorem.floor / 8, envelope=None)
+    low = replace(theorem, name="low", floor=theorem.floor / 8)
     assert checks.find_counterexample(low, trials=500).found
 
 
@@ -146,6 +146,19 @@ def test_verify_measures_the_constants_again(key, factor):
     result.bounds[NAMES[0]][key] *= factor
     claims = checks.verify_result(result, problem, repeat=False).claims
     assert any(key in claim["claim"] and not claim["holds"] for claim in claims)
+
+
+@pytest.mark.parametrize("among_parameters", [True, False])
+def test_no_stored_key_overrides_a_checked_constant(among_parameters):
+    problem, theorem = checks.load_problem(dim=5), bounds.THEOREMS[NAMES[0]]
+    result = checks.check(problem, rounds=9, step=0.3, iterations=3, **QUICK)
+    row, forged = result.bounds[NAMES[0]], {"dual_gradient": result.constants["dual_gradient"]["value"] / 2}
+    (row["parameters"] if among_parameters else row).update(forged)
+    values = bounds.assess(problem, theorem, step=0.3, rounds=9).predictions[theorem.name].values
+    found = theorem.at({**values, **exact(**forged)})
+    assert found.floor < row["floor"]
+    row.update(floor=found.floor, envelope=found.envelope(result.run["error"][0], 3).tolist())
+    assert not checks.verify_result(result, problem, repeat=False).holds
 
 
 def test_at_plain_constants_nothing_is_certified():

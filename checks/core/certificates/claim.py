@@ -9,7 +9,7 @@ import numpy as np
 
 from bounds import Prediction
 from checks.core.certificates.arithmetic import FLOATS, Arithmetic
-from checks.core.verdict import decide, escape_from, held_against
+from checks.core.verdict import decide, escape_from, held_against, qualified
 from reports.records.problem import ConstantRecord
 from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, RunRecord
@@ -138,10 +138,11 @@ def follows(
     """That the row states the premises, figures and verdict which its checked evidence gives. `fields` override."""
     stored, error = row.stored, np.array(row.run.error)
     if found.curve or found.measure:
-        _, envelope, escape = held_against(found, error, row.problem, row.method, row.run.step)
+        error, envelope, escape = held_against(found, error, row.problem, row.method, row.run.step)
     else:
         envelope = found.envelope(row.run.error[0], len(error) - 1) if envelope is None else envelope
         escape = escape_from(envelope, found.rate, error, row.problem, row.run.step)
+    found = qualified(found, error, envelope, row.run.status == "converged", row.problem.ball.radius)
     fresh = {"rate": found.rate, "floor": found.proved_floor, "envelope": envelope, "first_escape": escape}
     fresh |= {"verdict": decide(found, escape, row.problem, row.method, row.run.step), **found.terms, **fields}
     stated = stored.model_dump(include=set(fresh), exclude_unset=True)

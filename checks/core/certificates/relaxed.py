@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bounds.prediction import Constant, Constants, exact
-from bounds.relaxed import Relaxed
+from bounds.relaxed import PARAMETERS, Relaxed
 from checks.core.certificates.claim import TOLERANCE, Claim, Row, follows, needed, summarized
 from checks.core.certificates.constants import geometry, gradients_at_target, read_constants
 from solvers import Problem
@@ -37,7 +37,13 @@ def verify_relaxed(theorem: Relaxed, row: Row) -> Iterator[Claim]:
         safe = excess <= slack.get(key, 16 * EPSILON * abs(fresh[key]))
         claims.append(Claim(f"{name}: {key} is on the safe side", used[key], fresh[key], bool(safe)))
     yield from summarized(f"{name}: its parameters are admissible, and its constants are the problem's", claims)
-    yield from follows(row, theorem.at({**constants, **exact(**used, **chosen), **taus}))
+    # Nothing else that the row holds may stand in for a constant that was checked.
+    values = {key: used[key] for key in fresh.keys() & theorem.inputs}
+    values |= {key: chosen[key] for key in PARAMETERS if key in chosen}
+    strangers = sorted((used.keys() - values.keys() - taus.keys()) | (chosen.keys() - set(PARAMETERS)))
+    if strangers:
+        yield Claim(f"{name}: it holds only its own constants and parameters", strangers[0], None, False)
+    yield from follows(row, theorem.at({**constants, **exact(**values), **taus}))
 
 
 def _measured(row: Row, known: Constants, chosen: dict[str, float], kept: int) -> tuple[Constants, dict[str, float]]:

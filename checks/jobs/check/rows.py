@@ -9,7 +9,7 @@ from bounds import Assessment, Bound, Prediction
 from bounds.prediction import lasting
 from checks.core.observation import Observation, observe
 from checks.core.progress import Progress
-from checks.core.verdict import decide, held_against
+from checks.core.verdict import decide, held_against, qualified
 from reports.records.schema import plain
 from reports.records.theorem import BoundRecord, Looseness, MeasureRecord, RunRecord
 from solvers import InputError, Method, Problem, Trace, solve
@@ -60,6 +60,8 @@ class Run:
         if taken := BoundRecord.model_fields.keys() & prediction.terms.keys():
             raise InputError(f"{prediction.name} needs another name for its term {min(taken)!r}, which is taken")
         error, envelope, escape = held_against(prediction, self.trace.error, self.problem, self.method, self.trace.step)
+        converged = self.trace.status == "converged"
+        prediction = qualified(prediction, error, envelope, converged, self.problem.ball.radius)
         # The observed rate and floor, and the diameter, are those of the distance from θ*.
         contracts, radius = rate < 1 and not measure, self.problem.ball.radius
         bounded = self.problem.penalty is None and not measure

@@ -1,5 +1,6 @@
 """A user's theorem on another measure or with another envelope, and the questions that `falsify` asks of one."""
 
+import re
 import runpy
 from dataclasses import replace
 from pathlib import Path
@@ -65,6 +66,9 @@ def test_each_measure_against_its_definition(problem):
         ("dgd2", {"envelope": 4 * s.radius**2}, "verified"),
         ("dgd2", {"envelope": s.r0 / s.t}, "violated"),
         ("dgd2", {"measure": "consensus", "envelope": 0}, "violated"),
+        ("dgd2", {"measure": "consensus", "envelope": sympy.log(s.misfit * s.tau_l)}, "violated"),
+        ("dgd2", {"envelope": 1 / (s.tau_l * s.t)}, "not-applicable"),
+        ("pgd", {"measure": lambda _, theta: np.count_nonzero(theta), "envelope": 0}, "violated"),
         # These are 0 up to rounding.
         ("pgd", {"measure": "consensus", "envelope": 0}, "verified"),
         ("pgd", {"measure": "solution", "rate": 0.95, "floor": 0}, "verified"),
@@ -83,6 +87,23 @@ def test_verdicts(problem, method, given, verdict):
         assert row["floor"] is not None or "levels off" not in shown.summary[0]
 
 
+@pytest.mark.parametrize(
+    "given", [{"rate": 0.99, "floor": 0}, {"envelope": 30 / s.t}, {"measure": "consensus", "envelope": 3 / s.t}]
+)
+def test_a_run_that_rests_above_where_the_envelope_ends_verifies_nothing(problem, given):
+    mine = Theorem("mine", "Mine", "dgd2", (), **given)
+    result = checks.check(problem, mine, **QUICK)
+    assert (result.run["status"], result.verdict) == ("converged", "consistent")
+    assert checks.verify_result(result, problem, bounds=[mine]).holds
+    advised = int(re.search(r"iteration (\d+)", result.bounds["mine"]["advice"][-1])[1])
+    assert checks.check(problem, mine, iterations=advised, **QUICK).verdict == "violated"
+
+
+def test_a_jump_in_a_measure_is_no_rounding_in_a_search_either():
+    mine = Theorem("mine", "", "pgd", (), measure=lambda _, theta: np.count_nonzero(theta[0]), envelope=1)
+    assert checks.find_counterexample(mine, trials=50, norm="l1").left > 1
+
+
 def test_an_envelope_is_only_as_certain_as_its_symbols(problem):
     x = sympy.Symbol("x")
     for value, verdict in ((Constant(50.0, "estimated"), "consistent"), (Constant.between(50.0, 60.0), "verified")):
@@ -98,6 +119,7 @@ def test_an_envelope_is_only_as_certain_as_its_symbols(problem):
     [
         ({}, "rate and a floor"),
         ({"rate": 0.5}, "rate and a floor"),
+        ({"rate": 0.5, "floor": 0, "envelope": 12}, "not both"),
         ({"envelope": 1, "measure": "regret"}, "unknown measure"),
         ({"envelope": 1, "measure": lambda _, theta: theta}, "one real number"),
         ({"envelope": sympy.sqrt(2 - s.t)}, "NaN at t = 3"),
