@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from bounds.corollaries import Forecast
 from bounds.estimation import measured
 from bounds.estimation.bracket import Search
 from bounds.estimation.hessian import Deviation, Hessian, Side, global_hessian, local_hessians
+from bounds.forecasts import Forecast
 from bounds.prediction import Constant
 from solvers.problem import EPSILON, Array, Problem
 

@@ -18,7 +18,17 @@ Basis = Literal["exact", "certified", "estimated", "assumed"]
 
 @dataclass(frozen=True)
 class Constant:
-    """A value and its basis. A bracketed constant also has `lower` and `upper`, which may be infinite."""
+    """A number that a theorem reads, with the grounds for it.
+
+    Parameters
+    ----------
+    value
+        The number.
+    basis
+        "exact" or "certified" if it is proved, "estimated" if it was sampled or searched for, or else "assumed".
+    lower, upper
+        The ends of its bracket, if it has one. They may be infinite.
+    """
 
     value: float
     basis: Basis
@@ -62,7 +72,17 @@ STATUSES: tuple[Status, ...] = ("certified", "undecided", "refuted")
 
 @dataclass(frozen=True)
 class Premise:
-    """One condition with both its sides."""
+    """One condition with both its sides.
+
+    Parameters
+    ----------
+    name, statement
+        Its key, and the inequality as reports print it.
+    status
+        "certified" if it is proved, "refuted" if it is proved false, or else "undecided".
+    left, right
+        The values of its sides.
+    """
 
     name: str
     statement: str
@@ -73,7 +93,36 @@ class Premise:
 
 @dataclass(frozen=True)
 class Prediction:
-    """The bound r_t² ≤ prefactor · rateᵗ r₀² + floor, or another `curve`. It is a promise only if `applies`."""
+    """The bound r_t² ≤ prefactor · rateᵗ r₀² + floor, or another `curve`. It is a promise only if `applies`.
+
+    Parameters
+    ----------
+    name, title
+        Its key among a result's `bounds`, and what reports call it.
+    premises
+        All must be certified for it to apply.
+    rate, floor, prefactor
+        The numbers of the bound.
+    terms
+        Named parts that reports show.
+    remarks
+        Premises on which no verdict depends.
+    advice
+        Why it does not apply, and what would mend that.
+    horizon
+        The last iteration that it covers, where the network's later steps were not measured.
+    untried
+        Whether it might apply, but was not tried within its budget. Its `advice` then names the option that tries it.
+    curve
+        Its envelope from the start's value and the iterations, if that has another shape. The rate may then be NaN.
+    measure
+        What it bounds, if not r_t².
+
+    Examples
+    --------
+    >>> Prediction("half", "Halving", (), rate=0.5, floor=1).envelope(8, 2).tolist()
+    [9.0, 5.0, 3.0]
+    """
 
     name: str
     title: str
@@ -84,15 +133,10 @@ class Prediction:
     remarks: tuple[Premise, ...] = ()
     prefactor: float = field(default=1.0, kw_only=True)
     advice: tuple[str, ...] = field(default=(), kw_only=True)
-    """Why it does not apply, and what would mend that."""
     horizon: int | None = field(default=None, kw_only=True)
-    """The last iteration that it covers, where the network's later steps were not measured."""
     untried: bool = field(default=False, kw_only=True)
-    """Whether it might apply, but was not tried within its budget. Its `advice` then names the option that tries it."""
     curve: Callable[[float, Array], Array] | None = field(default=None, kw_only=True, compare=False, repr=False)
-    """Its envelope from the start's value and the iterations, if that has another shape. The rate may then be NaN."""
     measure: Measure | None = field(default=None, kw_only=True)
-    """What it bounds, if not r_t²."""
 
     @property
     def has_envelope(self) -> bool:

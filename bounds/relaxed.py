@@ -13,10 +13,11 @@ import numpy as np
 from sympy import Eq, Expr, Integer, Max, Piecewise, Symbol, sqrt
 
 from bounds import theorem2, theorem3
+from bounds.assessment import Assessment, assess_forms
 from bounds.estimation import measured
 from bounds.formula import FEASIBLE_START, ON_BOUNDARY, Condition, evaluate, names
 from bounds.prediction import Constant, Constants, Prediction, exact, highs, lows
-from bounds.statement import MEASURABLE, apply, uncovered_by, working_values
+from bounds.statement import MEASURABLE, apply, outside, working_values
 from bounds.symbols import (
     G,
     L,
@@ -37,9 +38,9 @@ from bounds.symbols import (
     tau_g,
     tau_l,
 )
-from bounds.theorem import Assessment, Theorem, assess_forms, finding
+from bounds.theorem import Theorem, finding
 from solvers.methods import Method, as_method
-from solvers.needs import FIXED_NETWORK, unmet
+from solvers.needs import FIXED_NETWORK
 from solvers.problem import Array, Ball, Problem
 
 NOTATION: dict[str, tuple[str, str]] = {}
@@ -110,8 +111,8 @@ class Relaxed(Theorem):
     def beside(self, assessment: Assessment, own_step: bool = False) -> Assessment:
         """The assessment with this form too. With `own_step`, it is moved to the step with the best rate, if any."""
         problem = assessment.problem
-        if reason := unmet("Its proof", self.needs, problem, as_method(self.method)):
-            return assessment.beside(self, uncovered_by(self, "needs", "its needs are met", reason))
+        if refuted := outside(self, problem):
+            return assessment.beside(self, refuted)
         constants, splits = {**assessment.constants, **self.facts(assessment)}, measured.splits(problem)
         if own_step and (step := self.fastest_step(constants, splits)):
             return self.beside(assessment.at_step(step))

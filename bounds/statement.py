@@ -14,7 +14,7 @@ from bounds.formula import GRADIENT_STEP, Condition, evaluate, largest, names
 from bounds.measures import as_measure
 from bounds.prediction import Constant, Constants, Prediction, Premise, highs, judge, lows
 from solvers.methods import Method, as_method
-from solvers.needs import CONSTRAINED, KNOWN_NORM, NONNEGATIVE_W, QUADRATIC, Need
+from solvers.needs import CONSTRAINED, KNOWN_NORM, NONNEGATIVE_W, QUADRATIC, Need, unmet
 from solvers.problem import Array, InputError, Network, Problem
 
 MEASURABLE = (QUADRATIC, CONSTRAINED, KNOWN_NORM)
@@ -24,13 +24,15 @@ _RUN = ("t", "r0")
 _PROBES = {"t": np.array([[1.0], [10.0], [1e3], [1e6]]), "r0": np.array([0.0, 1e-6, 1.0, 1e6])}
 """Where an envelope is asked which end of a bracket is the safe one."""
 
+_STEP_SHARES = 2 ** (-np.arange(400) / 16)
+
 _RATE_ROUNDING = 1e-14
 """A rate this close to 1 may be 1."""
 
 
 @dataclass(frozen=True)
 class Statement:
-    """The formulas of a `Theorem`."""
+    """The formulas of a `Theorem`, which describes them."""
 
     name: str
     title: str
@@ -39,20 +41,13 @@ class Statement:
     rate: sympy.Expr = sympy.nan
     floor: sympy.Expr = sympy.nan
     terms: Mapping[str, sympy.Expr] = field(default_factory=dict)
-    """Named parts that reports show."""
     remarks: tuple[Condition, ...] = ()
-    """Conditions of the paper that the proof does without. No verdict depends on them."""
     prefactor: sympy.Expr = sympy.S.One
     symbols: Mapping[sympy.Symbol | str, Callable[[Problem], float | Constant]] = field(default_factory=dict)
     changing_networks: bool = field(default=False, kw_only=True)
-    """Whether it is proved for mixing steps that differ or are not symmetric, with ρ, ω and h the largest over them."""
     needs: tuple[Need, ...] = field(default=(*MEASURABLE, NONNEGATIVE_W), kw_only=True)
-    """What it covers, from `solvers.needs`. Leave out `NONNEGATIVE_W` if its proof allows Chebyshev gossip."""
     measure: str | Callable[[Problem, Array], float] = field(default="truth", kw_only=True)
-    """What is bounded: the mean squared distance from θ* ("truth"), from θ̂ ("solution") or from the agents' mean
-    ("consensus"), the loss at that mean less its least value ("gap"), or a function of the problem and an iterate."""
     envelope: sympy.Expr | None = field(default=None, kw_only=True)
-    """In place of `rate` and `floor`: any formula in `bounds.symbols.t`, `r0` and the constants."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "premises", tuple(self.premises))
@@ -124,7 +119,7 @@ def apply(theorem: Statement, constants: Constants) -> Prediction:
     rate = 1.0 if 1 - _RATE_ROUNDING < rate < 1 else rate
     premises = _judge_all(theorem.premises, constants)
     if all(premise.status == "certified" for premise in premises) and (
-        doubtful := _unproved(theorem, constants, values)
+        doubtful := _doubtful(theorem, constants, values)
     ):
         statement = f"{', '.join(doubtful)} known on the safe side"
         premises += (Premise("constants", statement, "undecided", math.nan, math.nan),)
@@ -160,6 +155,20 @@ def longest_step(theorem: Statement, constants: Constants) -> float:
     return limit if 0 < limit < math.inf else largest("step", [GRADIENT_STEP], highs(constants))
 
 
+def default_step(theorem: Statement, constants: Constants) -> float:
+    """The largest admissible step or, where the premises set no limit, that of Theorem 2.
+
+    Where the rate contracts below the limit but not at it, as under α < 2/L, the step with the best rate.
+    """
+    limit, values = longest_step(theorem, constants), highs(constants)
+    trial = {**values, "step": limit * _STEP_SHARES}
+    rates = np.broadcast_to(evaluate(theorem.rate, trial), _STEP_SHARES.shape)
+    rates = np.where(rates >= 0, rates, np.inf)
+    for condition in theorem.conditions_on("step"):
+        rates = np.where(condition.holds(trial), rates, np.inf)
+    return limit * _STEP_SHARES[rates.argmin()] if rates.min() < 1 - 1e-9 < rates[0] else limit
+
+
 def with_thresholds(theorem: Statement, constants: Constants) -> Prediction:
     """The prediction, with the largest admissible step, ρ, ω and τ_g among its terms, the rest held fixed."""
     prediction = apply(theorem, constants)
@@ -175,7 +184,7 @@ def with_thresholds(theorem: Statement, constants: Constants) -> Prediction:
     return replace(prediction, terms={**prediction.terms, **limits})
 
 
-def _unproved(theorem: Statement, constants: Constants, values: Mapping[str, Any]) -> list[str]:
+def _doubtful(theorem: Statement, constants: Constants, values: Mapping[str, Any]) -> list[str]:
     """The constants for which `values` may not be on the safe side of the conclusion."""
     conclusion, values = theorem.conclusion, {**_PROBES, **values}
     used = names(*conclusion) & theorem.constants
@@ -209,13 +218,19 @@ def horizon(theorem: Statement, network: Network, iterations: int | None = None)
     return network.horizon // mixes if mixes else iterations or 0
 
 
+def outside(theorem: Statement, problem: Problem) -> Prediction | None:
+    """What a theorem gives outside its setting: one refuted premise, and no numbers. None inside it."""
+    if reason := unmet("Its proof", theorem.needs, problem, as_method(theorem.method)):
+        return _refuted(theorem, "needs", "its needs are met", reason)
+    return unproved(theorem, problem.network)
+
+
 def unproved(theorem: Statement, network: Network) -> Prediction | None:
     """The theorem with its premise on W refuted, or None if it is proved for such a network."""
     reason = None if theorem.changing_networks else network.unfit("Its proof")
-    return uncovered_by(theorem, "network", "W is fixed and symmetric", reason) if reason else None
+    return _refuted(theorem, "network", "W is fixed and symmetric", reason) if reason else None
 
 
-def uncovered_by(theorem: Statement, premise: str, statement: str, reason: str) -> Prediction:
-    """What a theorem gives outside its setting: one refuted premise, and no numbers."""
+def _refuted(theorem: Statement, premise: str, statement: str, reason: str) -> Prediction:
     refuted = Premise(premise, statement, "refuted", math.nan, math.nan)
     return Prediction(theorem.name, theorem.title, (refuted,), math.nan, math.nan, advice=(f"{reason}.",))

@@ -15,7 +15,7 @@ DOCS = Path(__file__).resolve().parent
 sys.path.insert(0, str(DOCS.parent))
 
 import checks  # noqa: E402
-from bounds import Condition, Lemma, Theorem, formula, relaxed, symbols, theorem2, theorem3  # noqa: E402
+from bounds import Condition, Lemma, Theorem, notation, relaxed, symbols, theorem2, theorem3  # noqa: E402
 from bounds.catalog import FORMS  # noqa: E402
 from bounds.lemmas import LEMMAS, PROOFS, general, quantities  # noqa: E402
 from checks.cli import COMMANDS  # noqa: E402
@@ -34,7 +34,7 @@ NOTATION = {"epsilon": r"\varepsilon"} | quantities.NOTATION
 NOTATION |= {name: each for name, (_, each) in relaxed.NOTATION.items()}
 RELATIONS = {"<=": r"\le", "<": r"\lt", "=": "="}
 x = sympy.Symbol("x", nonnegative=True)
-latex = partial(formula.latex, notation=NOTATION)
+latex = partial(notation.latex, notation=NOTATION)
 
 
 def relation(statement: Condition | Lemma, rewrite: Callable[[Expr], Expr] = lambda side: side) -> str:

@@ -80,8 +80,26 @@ class Comparison:
 class Lemma:
     """Under `premises` and Assumptions 3 and 4, left ≤ right.
 
-    A side is a SymPy expression in `bounds.symbols` and `bounds.lemmas.quantities`, or a function of
-    an `Instance`. With a `method`, consecutive points must be its iterates; without, they are any.
+    Parameters
+    ----------
+    name, title
+        Its key, and what reports call it.
+    left, right
+        Each a SymPy expression in `bounds.symbols` and `bounds.lemmas.quantities`, or a function of an `Instance`.
+    premises
+        Its `Condition`s.
+    method
+        With one, consecutive points must be its iterates; without, they are any.
+    relation
+        "<=" or "=".
+    measure
+        Gives its own symbols on a problem, if it has any.
+    domain
+        Where its sides have a meaning. Elsewhere it claims nothing.
+    needs
+        What it covers, as for a `Theorem`.
+    derive
+        Gives further symbols, such as free parameters, from the constants of a case.
     """
 
     name: str
@@ -92,13 +110,9 @@ class Lemma:
     method: str | Method | None = None
     relation: Literal["<=", "="] = "<="
     measure: Callable[[Problem], Constants] | None = None
-    """Its own symbols on a problem, if it has any."""
     domain: tuple[Condition, ...] = ()
-    """Where its sides have a meaning. Elsewhere it claims nothing."""
     needs: tuple[Need, ...] = (NONNEGATIVE_W,)
-    """What it covers, as for a `Theorem`."""
     derive: Callable[[Instance], Mapping[str, float]] | None = None
-    """Further symbols, such as free parameters, from the constants of a case."""
 
     @classmethod
     def of(cls, theorem: Statement) -> "Lemma":

@@ -11,12 +11,13 @@ import numpy as np
 from sympy import Expr
 
 from bounds import Assessment, Bound, Forecast, Theorem, theorem2
-from bounds.catalog import source_of
 from bounds.corollaries import OPEN_CONSTANTS, SIZES
 from bounds.estimation.certificate import LEVELS, Certificate
 from bounds.estimation.hessian import Deviation
-from bounds.formula import names, written, written_condition
+from bounds.formula import names
+from bounds.notation import written, written_condition
 from bounds.relaxed import NOTATION, Relaxed
+from bounds.sources import source_of
 from bounds.statement import longest_step
 from bounds.symbols import MEANINGS
 from checks.core.certificates.fingerprint import fingerprint

@@ -7,7 +7,7 @@ from bounds.concentration import measure_claims, problem_sizes
 from bounds.corollaries import DERIVED, OPEN_CONSTANTS
 from bounds.estimation.bracket import Search
 from bounds.estimation.hessian import global_hessian, local_hessians
-from bounds.formula import latex
+from bounds.notation import latex
 from bounds.symbols import MEANINGS
 from checks.core.describe import describe_inputs
 from checks.core.progress import Progress, silent

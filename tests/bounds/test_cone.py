@@ -54,7 +54,7 @@ def test_the_certificate_is_close_to_the_witness_and_below_the_separate_blocks(w
 
 def test_above_the_size_limit_it_is_skipped_with_the_way_to_raise_it(record):
     cone = record("theorem2", "--cone-dim", 19)["bounds"]["cone"]
-    assert (cone["verdict"], cone["rate"], cone["floor"]) == ("not-applicable", None, None)
+    assert (cone["verdict"], cone["rate"], cone["floor"]) == ("skipped", None, None)
     assert "--cone-dim 20" in cone["advice"][0]
     assert record("theorem2", "--cone-dim", 20)["bounds"]["cone"]["verdict"] == "verified"
 

@@ -7,7 +7,7 @@ import pytest
 import sympy
 
 from bounds import symbols, theorem2, theorem3
-from bounds.formula import latex
+from bounds.notation import latex
 
 GENERATE = runpy.run_path(str(Path(__file__).resolve().parents[2] / "docs" / "generate.py"))
 

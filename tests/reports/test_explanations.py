@@ -16,7 +16,8 @@ import checks
 import reports
 from bounds import Condition, Theorem, symbols, theorem2
 from bounds.catalog import FORMS
-from bounds.formula import NOTATION, written
+from bounds.notation import written
+from bounds.symbols import NOTATION
 from checks.core.describe import describe_statement
 from reports.document import Formulas
 from reports.latex import latex_math

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from bounds import Constant, Theorem
+from bounds.assessment import as_used
 from bounds.prediction import Constants, exact
 from bounds.statement import unproved
-from bounds.theorem import as_used
 from checks.core.certificates.arithmetic import Arithmetic
 from checks.core.certificates.claim import TOLERANCE, Claim, close, same, summarized
 from checks.core.certificates.tau import verify_tau

@@ -7,11 +7,12 @@ from functools import partial
 from typing import Any, Literal
 
 from bounds import Assessment, Bound, Prediction, Theorem, assess
+from bounds.assessment import uncovered
 from bounds.catalog import companions
 from bounds.cone import CONE_DIM
 from bounds.prediction import objection
 from bounds.relaxed import Relaxed
-from bounds.theorem import advised, uncovered
+from bounds.theorem import advised
 from checks.core.check_step import leading_forms, plain_step
 from checks.core.describe import describe_choices, describe_constants, describe_problem, stated
 from checks.core.fitted import describe_completion

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any, Unpack
 
 from bounds import assess
+from bounds.assessment import Assessment
 from bounds.catalog import RELAXED, THEOREMS
 from bounds.estimation.measured import gradient_terms, splits
 from bounds.prediction import Constants
-from bounds.theorem import Assessment, stand_in
+from bounds.rounds import stand_in
 from checks.core.baseline import baseline
 from checks.core.check_step import plain_step
 from checks.core.describe import describe_constants, describe_problem

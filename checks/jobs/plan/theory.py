@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 from bounds import Constant, predict
 from bounds.catalog import FORMS, RELAXED
-from bounds.corollaries import OPEN_CONSTANTS, Forecast, forecast
+from bounds.corollaries import OPEN_CONSTANTS
 from bounds.estimation.measured import mixing
+from bounds.forecasts import Forecast, forecast
 from bounds.prediction import Constants, Prediction
+from bounds.rounds import rounds_needed
 from bounds.statement import with_thresholds
-from bounds.theorem import Theorem, rounds_needed
+from bounds.theorem import Theorem
 from checks.core.baseline import EXACT, MARGIN
 from reports.records.base import PremiseRecord
 from reports.records.plan import Answer, Assumed, Theory

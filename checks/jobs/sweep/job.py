@@ -11,7 +11,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from bounds.corollaries import forecast
+from bounds.forecasts import forecast
 from checks.core.result import code_digest
 from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog, Plugin, blaming
