@@ -28,6 +28,7 @@ plugins:
             heading_level: 3
             show_root_heading: true
             show_source: false
+            show_if_no_docstring: true
             show_bases: false
             separate_signature: true
             show_signature_annotations: true
