@@ -46,6 +46,7 @@ nav:
       - guide/graphs.md
       - guide/fit.md
       - guide/low-rank.md
+      - guide/models.md
       - guide/plan.md
       - guide/compare.md
       - guide/sweeps.md
@@ -69,6 +70,7 @@ nav:
       - theory/changing-networks.md
       - theory/worst-case.md
       - theory/schedules.md
+      - theory/fast-paths.md
   - Reference:
       - reference/commands.md
       - reference/python.md

@@ -1,7 +1,7 @@
 """The nuclear projection from the singular vectors that it keeps, which start from those of a nearby matrix.
 
 M is p×q with p ≤ q, and G = MMᵀ. Vectors are rows. Where they start decides only the cost: every result is tested,
-and one that fails gives way to a full decomposition. docs/reference/performance.md proves that the tests suffice.
+and one that fails gives way to a full decomposition. docs/theory/fast-paths.md proves that the tests suffice.
 """
 
 import math
