@@ -11,7 +11,7 @@ from checks.inputs.formats import read_numpy
 from checks.inputs.networks import build_network, given_network, is_named, network_origin
 from checks.inputs.problem_settings import ProblemSettings, TheoremSettings
 from checks.inputs.real import real_problem
-from checks.inputs.settings import BracketSettings
+from checks.inputs.settings import INPUT_FILES, BracketSettings
 from checks.inputs.synthetic import synthetic_problem
 from checks.options import ProblemOptions
 from solvers import InputError, Problem
@@ -35,12 +35,20 @@ def load_problem(file: str | Path | None = None, /, **settings: Unpack[ProblemOp
 
     Examples
     --------
-    >>> load_problem(dim=8, agents=3, samples=10).X.shape
+    >>> import checks
+    >>> checks.load_problem(dim=8, agents=3, samples=10).X.shape
     (30, 8)
     """
     if file is None:
         return build_problem(ProblemSettings.gather(settings))
     return build_problem(TheoremSettings.gather(settings, Path(file)))
+
+
+def names_a_file(name: str, text: str) -> bool:
+    """Whether this value of a setting is a path, and not the name of a family of graphs or covariances."""
+    if name == "covariance":
+        return text != "identity" and not text.startswith("toeplitz")
+    return not is_named(text) if name == "graph" else name in INPUT_FILES
 
 
 def build_problem(settings: ProblemSettings) -> Problem:

@@ -91,7 +91,8 @@ def run_agents(problem: Problem | None = None, **settings: Unpack[AgentOptions])
 
     Examples
     --------
-    >>> result = run_agents(method="cta", graph="path")  # doctest: +SKIP
+    >>> import checks
+    >>> result = checks.run_agents(method="cta", graph="path")  # doctest: +SKIP
     """
 
     def direct(gathered: AgentSettings) -> Result:

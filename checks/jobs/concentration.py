@@ -33,7 +33,8 @@ def measure_concentration(**settings: Unpack[ConcentrationOptions]) -> Result:
 
     Examples
     --------
-    >>> measure_concentration(dim=5, draws=2).draws
+    >>> import checks
+    >>> checks.measure_concentration(dim=5, draws=2).draws
     2
     """
     return run_command(ConcentrationSettings.gather(settings), silent)

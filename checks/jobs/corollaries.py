@@ -34,7 +34,8 @@ def apply_corollary(**settings: Unpack[CorollaryOptions]) -> Result:
 
     Examples
     --------
-    >>> apply_corollary(dim=10**6, samples=10**5).premises_met
+    >>> import checks
+    >>> checks.apply_corollary(dim=10**6, samples=10**5).premises_met
     True
     """
     return run_command(CorollarySettings.gather(settings), silent)

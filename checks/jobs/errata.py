@@ -281,7 +281,8 @@ def check_errata(only: str | None = None) -> Result:
 
     Examples
     --------
-    >>> check_errata("lemma2-penalty").confirmed
+    >>> import checks
+    >>> checks.check_errata("lemma2-penalty").confirmed
     1
     """
     entries = [_tested(erratum) for erratum in ERRATA if only in (None, erratum.id)]

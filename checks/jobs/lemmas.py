@@ -83,7 +83,7 @@ def follow_proof(
     Examples
     --------
     >>> import checks
-    >>> follow_proof(checks.load_problem(dim=5), iterations=5).violated
+    >>> checks.follow_proof(checks.load_problem(dim=5), iterations=5).violated
     []
     """
     if iterations == 0:

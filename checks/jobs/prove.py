@@ -71,6 +71,8 @@ def prove_rate(
         As in `solvers.with_momentum`.
     rounds, iterations
         On a problem: the gossip rounds of a mixing step, and the length of the run.
+    progress
+        Is told each stage, the work done and the work in all.
 
     Returns
     -------
@@ -80,7 +82,8 @@ def prove_rate(
 
     Examples
     --------
-    >>> result = prove_rate("tracking", step=0.5, pooled=(0.1, 1), local=(0, 2), spectrum=(-0.2, 0.3))
+    >>> import checks
+    >>> result = checks.prove_rate("tracking", step=0.5, pooled=(0.1, 1), local=(0, 2), spectrum=(-0.2, 0.3))
     >>> result.verdict, result.lower <= result.rate < 1
     ('proved', True)
     """
@@ -95,7 +98,7 @@ def prove_rate(
     record |= {"step": settings.step, "verdict": "undecided", "rate": None, "lower": None, "certificate": None}
     record["arguments"] = settings.model_dump(include=_OWN, exclude_defaults=True)
     if problem is None:
-        covers = class_given(settings)
+        covers = _class_given(settings)
     else:
         problem.require_unchanged()
         problem = problem.with_rounds(settings.rounds or problem.network.rounds)
@@ -109,8 +112,8 @@ def prove_rate(
     progress("Proving a rate", 0, None)
     found = search.fastest(program, step, covers, _FINE if problem is None else _ON_A_PROBLEM)
     claimed = Fraction(repr(settings.claim)) if settings.claim else None
-    if settings.claim and not (found and found.rate <= Fraction(repr(settings.claim))):
-        found = search.certify(program, step, covers, settings.claim) or found
+    if claimed and not (found and found.rate <= claimed):
+        found = search.certify(program, step, covers, float(claimed)) or found
     progress("Searching the class from below", 0, None)
     lower, member = members.slowest(program, step, covers)
     if found:
@@ -119,7 +122,7 @@ def prove_rate(
         record["verdict"] = "proved"
     elif claimed and (refuting := members.refutation(program, step, covers, member, claimed)):
         record["verdict"], member = "refuted", refuting
-    record |= {"step": step, "lower": lower, "instance": member.stored(), **describe_class(program, step, covers)}
+    record |= {"step": step, "lower": lower, "instance": member.stored(), **_describe_class(program, step, covers)}
     if by_step:
         record["curves"] = {
             "step": sorted((by_step | {step: record["rate"]}).items()),
@@ -134,7 +137,7 @@ def prove_rate(
     return Result.holding(ProveRecord(**record), failed)
 
 
-def class_given(settings: ProveSettings) -> Class:
+def _class_given(settings: ProveSettings) -> Class:
     """The class that the settings state."""
 
     def read(text: str | None) -> exact.Interval:
@@ -146,7 +149,7 @@ def class_given(settings: ProveSettings) -> Class:
     return Class(read(settings.pooled), read(settings.local or settings.pooled), tuple(bands))
 
 
-def describe_class(program: Program, step: float, covers: Class) -> dict[str, Any]:
+def _describe_class(program: Program, step: float, covers: Class) -> dict[str, Any]:
     """A result's keys on what is covered."""
     return {
         "pooled": [*map(float, covers.pooled)],

@@ -56,7 +56,8 @@ def reproduce_experiment(
 
     Examples
     --------
-    >>> result = reproduce_experiment("invariance", dims=[100, 1000], seeds=2)
+    >>> import checks
+    >>> result = checks.reproduce_experiment("invariance", dims=[100, 1000], seeds=2)
     >>> len(result.runs)
     4
     """

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import asdict
-from functools import singledispatch
 
 import numpy as np
 
@@ -26,15 +25,9 @@ _ROUNDING = 256 * EPSILON
 """Steps below this share of the radius are rounding."""
 
 
-@singledispatch
 def follow_limit(bound: Prediction, run: Run) -> LimitRecord | None:
-    """A result's `limit`, for a kind of prediction that says where the run ends. That is a sharper test of it."""
-    return None
-
-
-@follow_limit.register
-def _(bound: LimitBound, run: Run) -> LimitRecord | None:
-    if not (bound.fixed_point and bound.parts):
+    """A result's `limit`, if the prediction says where the run ends. That is a sharper test of it."""
+    if not (isinstance(bound, LimitBound) and bound.fixed_point and bound.parts):
         return None
     figures = asdict(bound.parts) | {"residual": bound.fixed_point.residual, "reached": bound.applies}
     figures["seconds"] = bound.seconds

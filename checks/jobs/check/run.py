@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from bounds import Assessment, Bound, Prediction, Theorem, assess
 from bounds.assessment import uncovered
-from bounds.catalog import companions
+from bounds.catalog import BOUNDS, companions
 from bounds.cone import CONE_DIM
 from bounds.prediction import objection
 from bounds.relaxed import Relaxed
@@ -31,7 +31,7 @@ from solvers import InputError, Method, Problem
 from solvers.errors import fault
 from solvers.methods import as_method
 
-_STAGES = "Certifying the stages of the limit bound"
+_PASSED_ON = {"step", "iterations", "certificate_dim", "cone_dim", "limit_seconds", "tighten"}
 
 _Rounds = int | Literal["auto"] | None
 
@@ -54,12 +54,10 @@ def run_check(
 ) -> Result:
     """Build the problem and check it. An instance's W is used as given; otherwise the theorem picks K."""
     catalog = catalog or Catalog.of(settings.plugin)
-    own = companions(settings.cone_dim, settings.limit_seconds, partial(progress, _STAGES))
-    headline, *others = (own.get(name) or catalog.bound(name) for name in (theorem, *settings.bound))
+    # A built-in bound goes by its name, so that `check` makes it with these settings.
+    headline, *others = (name if name in BOUNDS else catalog.bound(name) for name in (theorem, *settings.bound))
     progress("Building the problem", 0, None)
-    given = settings.model_dump(
-        include={"step", "iterations", "certificate_dim", "cone_dim", "limit_seconds", "tighten"}
-    )
+    given = settings.model_dump(include=_PASSED_ON)
     problem = build_problem(settings)
     return check(problem, headline, bounds=others, rounds=settings.open_rounds, progress=progress, **given)
 
@@ -118,8 +116,8 @@ def check(
     arguments |= {"cone_dim": cone_dim, "limit_seconds": limit_seconds, "tighten": tighten}
     problem.require_unchanged()
     require_cone(problem, CONE_DIM if cone_dim is None else cone_dim, iterations)
-    own = companions(cone_dim, limit_seconds, partial(progress, _STAGES))
-    catalog = Catalog(bounds={**Catalog().bounds, **own})
+    own = companions(cone_dim, limit_seconds, partial(progress, "Certifying the stages of the limit bound"))
+    catalog = Catalog(bounds=BOUNDS | own)
     headline, *others = (catalog.bound(each) for each in (theorem, *([bounds] if isinstance(bounds, str) else bounds)))
     method = as_method(method or (headline.method if isinstance(headline, Theorem) else "dgd2"))
     forms = leading_forms(headline, method)

@@ -51,7 +51,8 @@ def find_counterexample(
 
     Examples
     --------
-    >>> find_counterexample("lemma2-penalty").found
+    >>> import checks
+    >>> checks.find_counterexample("lemma2-penalty").found
     True
     """
     chosen = SearchSettings.gather(settings)

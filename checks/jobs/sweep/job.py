@@ -13,9 +13,9 @@ from threadpoolctl import threadpool_limits
 
 from bounds.forecasts import forecast
 from checks.core.result import code_digest
+from checks.inputs.build import names_a_file
 from checks.inputs.files import fingerprint
 from checks.inputs.plugins import Catalog, Plugin, blaming
-from checks.inputs.settings import INPUT_FILES
 from checks.jobs.check.run import run_check
 from checks.sweep import PointSettings
 from reports.folder import write_atomically, writing
@@ -25,9 +25,12 @@ from reports.records.sweep import Row
 from reports.records.theorem import TheoremRecord
 from reports.records.theorem.answer import floor_ratio
 from solvers import InputError
-from solvers.problem.graphs import GRAPH_NAMES
 
-_NOT_FILES = {"graph": GRAPH_NAMES, "covariance": ("identity", "toeplitz")}
+RUNS = "runs"
+DETAILS = "details"
+"""The key in a row of what a run keeps besides its line of results.csv."""
+
+APPLIES = ("verified", "consistent", "violated")
 
 _one_at_a_time = threading.Lock()
 """The limit on BLAS threads belongs to the process, so runs on a Dask worker's threads must not overlap."""
@@ -94,9 +97,7 @@ def run_job(job: Job) -> Row:
 
 
 def _is_file(name: str, value: Any) -> bool:
-    if name in INPUT_FILES and isinstance(value, str):
-        return value.split(":")[0] not in _NOT_FILES.get(name, ()) and Path(value).is_file()
-    return isinstance(value, Path)
+    return isinstance(value, Path) or (isinstance(value, str) and names_a_file(name, value) and Path(value).is_file())
 
 
 def _row(record: TheoremRecord) -> Row:
@@ -130,14 +131,7 @@ def _order(problem: ProblemRecord) -> float | None:
     return float(forecast(problem.model, dim=side, rho=0, **sizes).error_order * problem.noise ** (2 - problem.q))
 
 
-RUNS = "runs"
-DETAILS = "details"
-"""The key in a row of what a run keeps besides its line of results.csv."""
-
-APPLIES = ("verified", "consistent", "violated")
-
-
-def kept_iterations(last: int) -> list[int]:
+def _kept_iterations(last: int) -> list[int]:
     """Each of the first ten, and then a fifth more each time. All runs keep the same ones, so none is interpolated."""
     kept = [0]
     while (following := kept[-1] + max(kept[-1] // 5, 1)) <= last:
@@ -147,7 +141,7 @@ def kept_iterations(last: int) -> list[int]:
 
 def _details(record: TheoremRecord) -> dict[str, Any]:
     """Its thinned curves, and its network."""
-    kept = kept_iterations(record.run.iterations)
+    kept = _kept_iterations(record.run.iterations)
     return {
         "network": network_phrase(record.problem),
         "iterations": kept,

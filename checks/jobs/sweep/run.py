@@ -93,7 +93,8 @@ def run_sweep(
 
     Examples
     --------
-    >>> result = run_sweep(vary={"dim": [4, 8]}, seeds=2)
+    >>> import checks
+    >>> result = checks.run_sweep(vary={"dim": [4, 8]}, seeds=2)
     >>> len(result.runs)
     4
     """

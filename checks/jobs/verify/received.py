@@ -12,21 +12,14 @@ from checks.core.certificates.claim import TOLERANCE, Claim
 from checks.core.certificates.fingerprint import require_same
 from checks.core.progress import Progress
 from checks.core.result import Result, versions
-from checks.inputs.build import load_problem
+from checks.inputs.build import load_problem, names_a_file
 from checks.inputs.files import fingerprint, tables_in
-from checks.inputs.networks import is_named
 from checks.inputs.plugins import Catalog
 from checks.inputs.problem_settings import ProblemSettings
-from checks.inputs.settings import CommandSettings
+from checks.inputs.settings import INPUT_FILES, CommandSettings
 from reports.records.problem import ProblemRecord
 from solvers import InputError, Problem
 
-_NAMES_A_FILE: dict[str, Callable[[str], bool]] = {
-    "data": lambda _: True,
-    "instance": lambda _: True,
-    "graph": lambda text: not is_named(text),
-    "covariance": lambda text: text != "identity" and not text.startswith("toeplitz"),
-}
 _CONSTRAINT = {"radius", "penalty"}
 """Either sets the ball, so one that is given replaces both."""
 
@@ -130,19 +123,19 @@ class Received:
         if (options := self.record.options) is None:
             return found
         changed = {name for name, each in self.settings.items() if str(options.get(name)) != str(each)}
-        if changed - _NAMES_A_FILE.keys():
+        if changed - {*INPUT_FILES}:
             return ["problem.*", "*.command"]
         # A file that was found has the stated name and hash. One that the user gave may have others.
         found += ["*.command", "problem.notes*"] if changed else []
-        return found + (
-            ["problem.*_file*", "problem.graph", "problem.covariance"] if changed & self.overrides.keys() else []
-        )
+        if changed & self.overrides.keys():
+            found += ["problem.*_file*", "problem.graph", "problem.covariance"]
+        return found
 
     def _located(self, name: str, value: Any) -> Any:
         """Whoever wrote the result chose its paths, so they lead only into its own folder or the current one."""
-        if isinstance(value, list) and name in _NAMES_A_FILE:
+        if isinstance(value, list) and name in INPUT_FILES:
             return [self._located(name, each) for each in value]
-        if value is None or not (name in _NAMES_A_FILE and _NAMES_A_FILE[name](str(value))):
+        if value is None or not names_a_file(name, str(value)):
             return value
         path, roots, hashes = Path(value), (Path.cwd().resolve(), self.folder.resolve()), set(_hashes(self.stored))
 
