@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
-from solvers import Method, Problem, needs
+from solvers import Problem, needs
 from solvers.problem import EPSILON, Array, BoxedNuclearBall
 from solvers.program import Program, Sum
 
@@ -36,24 +36,6 @@ class Iteration(NamedTuple):
     ahead: Array
     following: Array
     rounding: float
-
-
-class Tail(Protocol):
-    """An argument that takes over from a simulated prefix. `drift` bounds how far θ is from that of the exact run."""
-
-    name: ClassVar[str]
-    title: ClassVar[str]
-    needs: ClassVar[tuple[needs.Need, ...]]
-    key: ClassVar[str | None]
-    """That of its evidence in a stored certificate, if it has any."""
-
-    def __init__(self, problem: Problem, method: Method, step: float, evidence: Any) -> None: ...
-
-    def carried(self, now: Iteration, drift: float) -> float:
-        """The drift after this iteration. It is asked once for each, in order."""
-
-    def ball(self, now: Iteration, drift: float) -> tuple[Array, float]:
-        """A stack and a distance from it that every later θ of the exact run keeps; infinite if none is proved."""
 
 
 def simulate(problem: Problem, program: Program, step: float, spare: float = 1) -> Iterator[Iteration]:

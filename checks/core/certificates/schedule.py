@@ -1,133 +1,26 @@
-"""The proof that a schedule stays within the tolerance for ever. docs/theory/schedules.md gives the argument."""
+"""Checks a stored schedule: its costs, and the proof that it stays within the tolerance for ever."""
 
-import math
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, starmap
-from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 import bounds.limit
-from bounds.worst_case import bound as worst_case, exact
-from bounds.worst_case.search import spread
 from checks.core.certificates.arithmetic import FLOATS, Arithmetic
 from checks.core.certificates.claim import Claim, Row, about, all_hold, fact, near, needed, same, summarized
-from checks.core.certificates.face import Face
-from checks.core.certificates.limit import stored_point, verify_limit
-from checks.core.certificates.rounding import NEEDS, Iteration, Tail, curvature_bound, simulate
+from checks.core.certificates.limit import verify_limit
+from checks.core.certificates.tails import TAILS, follow, target
 from checks.core.certificates.worst_case import verify_certificate
 from checks.inputs.plugins import Catalog
 from reports.records.schedule import LimitEvidence, Schedule, Schedules
 from solvers import Method, Network, Problem, Trace, solve
 from solvers.methods import with_momentum
 from solvers.mixer import BYTES_PER_NUMBER, Mixer
-from solvers.needs import Need, unmet
-from solvers.problem import Array
+from solvers.needs import unmet
 
 MOST_PREFIX = 10**6
-
-
-class Limit:
-    """The exact run never gets farther from the point that its limit bound is about."""
-
-    name: ClassVar[str] = "limit"
-    title: ClassVar[str] = "the proof by the limit bound"
-    needs: ClassVar[tuple[Need, ...]] = (*NEEDS, *bounds.limit.Limit.needs)
-    key: ClassVar[str | None] = "run"
-
-    def __init__(self, problem: Problem, method: Method, step: float, evidence: LimitEvidence) -> None:
-        self.point, self.residual, self.reach = _closing(evidence, problem.theta0.shape)
-
-    def carried(self, now: Iteration, drift: float) -> float:
-        """The bound's premise on M says that the map expands nothing."""
-        return drift + now.rounding
-
-    def ball(self, now: Iteration, drift: float) -> tuple[Array, float]:
-        """One around that point."""
-        away = float(np.linalg.norm(now.state[0] - self.point)) + drift + self.residual
-        return self.point, float(np.maximum(away, 4 * self.reach)) + 2 * self.residual
-
-
-class Contraction:
-    """A Lyapunov function V contracts the whole state, among the states that have the start's conserved means.
-
-    Rounding takes the computed state off those means, so it is held against the nearest state that has them.
-    """
-
-    name: ClassVar[str] = "worst-case"
-    title: ClassVar[str] = "the proof by the worst-case bound"
-    needs: ClassVar[tuple[Need, ...]] = (*NEEDS, *worst_case.NEEDS)
-    key: ClassVar[str | None] = "lyapunov"
-
-    def __init__(self, problem: Problem, method: Method, step: float, evidence: Mapping[str, Any]) -> None:
-        program, certificate = needed(method.program, "program"), exact.Certificate.read(evidence)
-        self.norm = worst_case.Norm(problem, program, certificate)
-        self.gap = float(1 - certificate.rate) / 2 * (1 - 1e-9)
-        """At most 1 − q."""
-        gains = spread(program.at(step), [1.0] * program.stacks, {"gradient": curvature_bound(problem)})
-        self.lipschitz = (1 + 1e-9) * math.hypot(*gains[-program.stacks :])
-        """That of one iteration, of whose operators only the gradient expands."""
-        self.off = self.apart = 0.0
-        """How far the computed state is from that nearest one, and the √V between the nearest and the exact."""
-
-    def carried(self, now: Iteration, drift: float) -> float:
-        """The map keeps the distance from the conserved means, and V takes back a share of the rest."""
-        self.apart = (1 - self.gap) * self.apart + self.norm.largest * self._error(now)
-        self.off += now.rounding
-        return self.norm.gain * self.apart + self.off
-
-    def ball(self, now: Iteration, drift: float) -> tuple[Array, float]:
-        """One around this iterate, whose move says how near the fixed point is."""
-        move = self.norm(now.following - now.state) + self.norm.largest * (self.off + self._error(now))
-        return now.state[0], drift + 2 * self.norm.gain * move / self.gap
-
-    def _error(self, now: Iteration) -> float:
-        """From the computed next state to the exact image of the nearest one."""
-        return self.lipschitz * self.off + now.rounding
-
-
-TAILS: dict[str, type[Tail]] = {tail.name: tail for tail in (Limit, Face, Contraction)}
-
-
-class Prefix(NamedTuple):
-    """The exact run is inside from `first` to `time`. Afterwards its worst agent is at most `floor` + `stay` away."""
-
-    time: int
-    first: int
-    drift: float
-    floor: float
-    stay: float
-
-
-def follow(
-    problem: Problem, method: Method, step: float, tail: Tail, centre: Array, allowed: float, spare: float = 1
-) -> Iterator[Prefix]:
-    """What the prefixes up to t = 0, 1, … prove, where inside means within `allowed` of `centre`."""
-
-    def worst(stack: Array) -> float:
-        return float(np.linalg.norm(stack - centre, axis=1).max())
-
-    first, drift = 0, 0.0
-    for now in simulate(problem, needed(method.program, "program"), step, spare):
-        if worst(now.state[0]) + drift <= allowed:
-            point, stay = tail.ball(now, drift)
-            yield Prefix(now.time, first, drift, worst(point), stay)
-        else:
-            first = now.time + 1
-            yield Prefix(now.time, first, drift, math.inf, math.inf)
-        drift = tail.carried(now, drift)
-
-
-def target(pooled: LimitEvidence, problem: Problem, tolerance: float, held_back: float) -> tuple[Array, float, float]:
-    """A point, how far every θ̂ is from it at most, and the distance from it that is then sure to be inside.
-
-    The share that is `held_back` covers the rounding of the norms.
-    """
-    point, _, reach = _closing(pooled, (1, problem.dim))
-    error = 2 * reach
-    return point[0], error, (tolerance * (float(np.linalg.norm(point)) - error) - error) * (1 - held_back)
 
 
 def pooled_problem(problem: Problem) -> Problem:
@@ -221,9 +114,3 @@ def _limit(
     yield same(f"{name}: its limit bound is verified", evidence.bound.verdict, "verified")
     row = Row(evidence.bound, problem, method, evidence.run, {}, arithmetic)
     yield from about(name, verify_limit(evidence.limit, bounds.limit.Limit(), row))
-
-
-def _closing(evidence: LimitEvidence, shape: tuple[int, ...]) -> tuple[Array, float, float]:
-    """The point of a limit bound, its residual, and how near to it the run ends."""
-    point, terms = stored_point(needed(evidence.bound.closing, "closing"), shape), evidence.bound.terms
-    return point, needed(terms["residual"], "residual"), needed(terms["reach"], "reach")

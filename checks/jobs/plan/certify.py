@@ -13,10 +13,10 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from bounds import limit_bound
 from bounds.worst_case.bound import WorstCase, class_of
 from bounds.worst_case.search import certify as certify_rate
-from checks.core.certificates import schedule as proof
 from checks.core.certificates.claim import needed
-from checks.core.certificates.face import MOST_ENTRIES, Face
-from checks.core.certificates.rounding import NEEDS, Tail, curvature_bound
+from checks.core.certificates.rounding import NEEDS, curvature_bound
+from checks.core.certificates.schedule import MOST_PREFIX, pooled_problem
+from checks.core.certificates.tails import MOST_ENTRIES, Contraction, Face, Limit, Tail, follow, target
 from checks.core.progress import silent
 from checks.core.tuning import LONG, Tuner, Work
 from checks.jobs.check.limit import follow_limit
@@ -79,12 +79,12 @@ def cheapest_certified(search: Search, problem: Problem) -> tuple[Found, Certifi
         return "none reaches the tolerance."
     if (dense := _dense_seconds(problem)) > work.seconds:
         return f"the proof would take too long. Use --search-seconds {math.ceil(dense)} or more."
-    alone = proof.pooled_problem(problem)
+    alone = pooled_problem(problem)
     curvature = Curvature(curvature_bound(problem), curvature_bound(alone))
     pooled = _limit(alone, as_method("dgd2"), 1 / curvature.pooled, work)
     if isinstance(pooled, str):
         return f"θ̂ was not located closely enough, as when it is not unique. {pooled}"
-    if not proof.target(pooled, problem, search.variants[0].tuner.goal.tolerance, _HELD_BACK)[2] > 0:
+    if not target(pooled, problem, search.variants[0].tuner.goal.tolerance, _HELD_BACK)[2] > 0:
         return "θ̂ is known less closely than the tolerance asks, as when it is nearly 0."
     failure = None
     proved: dict[Found, Certificate] = {}
@@ -124,11 +124,11 @@ def certify(certifier: Certifier, found: Found, pooled: LimitEvidence) -> tuple[
     if isinstance(evidence := certifier.evidence(problem, method, found.step, work), str):
         return f"the cheapest candidates were not certified. {evidence}"
     work.begin(_STAGE)
-    centre, error, allowed = proof.target(pooled, problem, found.tuner.goal.tolerance, _HELD_BACK)
+    centre, error, allowed = target(pooled, problem, found.tuner.goal.tolerance, _HELD_BACK)
     each = 1e-9 * (2e5 + 2e4 * problem.agents + 2 * problem.X.size + 50 * problem.theta0.size)
-    longest = min(20 * found.iterations + 100, max(int(_PREFIX_SHARE * work.seconds / each), 100), proof.MOST_PREFIX)
+    longest = min(20 * found.iterations + 100, max(int(_PREFIX_SHARE * work.seconds / each), 100), MOST_PREFIX)
     tail = certifier.tail(problem, method, found.step, evidence)
-    for seen in islice(proof.follow(problem, method, found.step, tail, centre, allowed, _SPARE), longest + 1):
+    for seen in islice(follow(problem, method, found.step, tail, centre, allowed, _SPARE), longest + 1):
         work.charge(each)
         if not seen.drift < allowed:
             return "the bound on the rounding outgrew the tolerance before the run had settled."
@@ -223,6 +223,6 @@ def _lyapunov(problem: Problem, method: Method, step: float, work: Work) -> dict
 
 CERTIFIERS = (
     Certifier(Face, _face_ceiling, lambda *_: None),
-    Certifier(proof.Limit, _limit_ceiling, _limit),
-    Certifier(proof.Contraction, _worst_case_ceiling, _lyapunov),
+    Certifier(Limit, _limit_ceiling, _limit),
+    Certifier(Contraction, _worst_case_ceiling, _lyapunov),
 )

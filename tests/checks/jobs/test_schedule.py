@@ -14,9 +14,8 @@ import checks
 import reports
 from bounds.worst_case.bound import class_of
 from bounds.worst_case.search import certify
-from checks.core.certificates.face import Face
 from checks.core.certificates.rounding import simulate
-from checks.core.certificates.schedule import Contraction, follow
+from checks.core.certificates.tails import Contraction, Face, follow
 from checks.core.goal import arrival, watch
 from checks.core.result import Result
 from reports.records.schedule import Schedule
@@ -268,7 +267,7 @@ def test_verify_repeats_a_schedule_that_was_only_observed(problem, shift, cause)
 @pytest.mark.parametrize(("method", "proof"), [("dgd2", "limit"), ("atc", "face"), ("exact-diffusion", "worst-case")])
 def test_verify_accepts_a_certified_schedule_and_no_better_one(problem, monkeypatch, method, proof):
     if proof == "limit":
-        monkeypatch.setattr("checks.core.certificates.face.MOST_ENTRIES", 0)
+        monkeypatch.setattr("checks.core.certificates.tails.MOST_ENTRIES", 0)
     result = checks.plan_run(problem, methods=method, rounds=20, step=0.4, momentum=0)
     assert result.schedule["certificate"]["proof"] == proof
     assert checks.verify_result(result, problem).holds
