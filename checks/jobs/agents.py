@@ -10,9 +10,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from bounds import assess
+from bounds.assessment import uncovered
 from checks.agents import AgentSettings
 from checks.core.certificates.fingerprint import agents_vectors, network_vectors, summarized
-from checks.core.check_step import default_theorem
+from checks.core.check_step import default_theorem, plain_step
 from checks.core.describe import describe_problem, describe_weights
 from checks.core.gossip import MpiMixer
 from checks.core.progress import Progress, silent
@@ -162,7 +163,9 @@ def _dealt(settings: AgentSettings, given: Problem | None, method: Method) -> _S
     """Process 0 has the whole problem until it is simulated."""
     problem, step, rounds = given or build_problem(settings), settings.step, None if given else settings.open_rounds
     _require_processes(problem.agents)
-    if step is None or rounds:
+    if uncovered(problem):
+        step = step or plain_step(problem, method)
+    elif step is None or rounds:
         assessment = assess(problem, default_theorem(method), step=step, rounds=rounds)
         problem, step = assessment.problem, assessment.step
     count = solve(problem, method, step=step, iterations=settings.iterations).iterations

@@ -236,3 +236,10 @@ def test_every_process_runs_a_plugin_and_only_the_first_speaks(tmp_path):
 def test_a_missing_extra_names_its_install_command(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "mpi4py.MPI", None)
     assert 'pip install ".[mpi]"' in refusal("agents")
+
+
+def test_where_no_theorem_chooses_the_step_it_is_that_of_a_check():
+    settings = {"form": "penalized", "penalty": 0.1, "dim": 5, "agents": 1}
+    real = checks.run_agents(**settings, iterations=5)
+    assert real.agrees
+    assert real.run["step"] == checks.check(checks.load_problem(**settings), iterations=5).run["step"]
