@@ -36,6 +36,24 @@ def choose_radius(problem: Problem, folds: int = 5, seed: int = 0, progress: Pro
 
     Radii rise by factors of 2^¼ until four in a row gain nothing, or the constraint stops binding:
     the theorems need it to bind.
+
+    Parameters
+    ----------
+    problem
+        One on real data. Where θ* is known, the radius is its norm.
+    folds, seed
+        The number of folds, and the seed with which the rows are dealt into them.
+    progress
+        Is told each stage and the work done.
+
+    Examples
+    --------
+    >>> import checks, numpy as np, pandas as pd
+    >>> rows = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["a", "b", "y"])
+    >>> rows["y"] += 2 * rows["a"]
+    >>> choice = checks.choose_radius(checks.load_problem(data=rows, response="y", agents=2))
+    >>> choice.radius == float(choice.trials.radius[choice.trials.error.idxmin()])
+    True
     """
     if problem.reference is None:
         raise InputError("cross-validation is for real data; where θ* is known, the radius is its norm")
