@@ -194,3 +194,12 @@ def test_a_sweeps_table_fits_an_articles_page(sweep, tmp_path):
     assert r"\caption{" in table
     assert r"\toprule" in table
     assert "Overfull" not in compiled(tmp_path, table)
+
+
+@pytest.mark.parametrize(("iterations", "short"), [(0, True), (2, True), (None, False)])
+def test_the_answer_tells_the_methods_limit_from_where_the_run_ended(iterations, short):
+    result = checks.check(checks.load_problem(dim=4), iterations=iterations)
+    answer = reports.document(result.record).summary[0]
+    stated = float(re.search(r"limit lies within .* and (\S+) of the true", answer)[1])
+    assert stated == pytest.approx(result.limit["floor"] ** 0.5, rel=0.01)
+    assert (result.run["error"][-1] ** 0.5 > 1.01 * stated) == short == ("stopped short" in answer)

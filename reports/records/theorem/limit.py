@@ -16,7 +16,7 @@ def limit_row(record: TheoremRecord) -> BoundRecord | None:
 
 
 def limit_sentences(record: TheoremRecord) -> list[str]:
-    """When the agents are certified to be where, how that compares with the run, and what kind of statement it is."""
+    """Where the method is certified to lead and how soon, whether this run got there, and what that is worth."""
     row, limit = limit_row(record), record.limit
     if not (row and limit and row.verdict == "verified"):
         return []
@@ -25,16 +25,19 @@ def limit_sentences(record: TheoremRecord) -> list[str]:
     known = {"the computed centralized solution": limit.net}
     known |= {"the true coefficients": limit.floor} if record.problem.reference == "theta_star" else {}
     near = [f"{_above(math.sqrt(squared) + reach)} of {name}" for name, squared in known.items() if squared is not None]
-    ends = f"The run ends within {' and '.join(near)}" if near else "The run converges"
-    took = ""
+    claim = f"The method's limit lies within {' and '.join(near)}" if near else "The method converges"
     if count := (row.iterations or {}).get(_SHARE):
         within = float(_SHARE) * (row.terms["start_distance"] or 0) / math.sqrt(record.problem.agents) + reach
-        ends += f", and is within {_above(within)} of its limit after {counted(count, 'iteration')}"
-        seen = limit.observed_iterations.get(_SHARE)
-        took = f"it took {seen:,}; " if seen else f"it stopped short of that, at {record.run.iterations:,}; "
+        claim += f", and the agents are within {_above(within)} of that limit after {counted(count, 'iteration')}"
+    made = []
+    if (seen := limit.observed_iterations.get(_SHARE)) is None:
+        made = [f"This run stopped short of the limit, after {counted(record.run.iterations, 'iteration')}."]
+    elif count:
+        made = [f"This run took {seen:,}."]
     return [
-        f"{ends} ({took}root mean squares over the agents).",
-        "That holds for this instance, and is no statistical theorem.",
+        f"{claim} (root mean squares over the agents).",
+        *made,
+        "The bound holds for this instance, and is no statistical theorem.",
     ]
 
 
