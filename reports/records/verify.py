@@ -3,7 +3,7 @@
 from typing import Literal
 
 from reports.document import Document, Table, data_frame
-from reports.markup import text
+from reports.markup import counted, text
 from reports.records.base import Model, Stored
 from reports.records.problem import ProblemRecord, network_phrase
 
@@ -52,7 +52,6 @@ def view(record: VerifyRecord) -> Document:
     """Every claim with its stored and its recomputed value."""
     claims, checked, unconfirmed = record.claims, record.checked, record.unconfirmed
     failing = [claim for claim in claims if not claim.holds]
-    outcome = f"{len(failing)} of its {len(claims)} claims fail" if failing else f"all {len(claims)} claims hold"
     summary = [
         f"Fails: {claim.claim}. Stored {text(claim.stored)}, recomputed {text(claim.recomputed)}."
         for claim in failing[:_SHOWN]
@@ -65,8 +64,6 @@ def view(record: VerifyRecord) -> Document:
     elif record.repeated and not failing:
         summary.append("Its certificates hold on the data, and when it is made again every field is the same.")
     if unconfirmed:
-        fields = f"{len(unconfirmed)} of its fields could not be confirmed"
-        outcome = f"{outcome if failing else f'{len(claims)} claims hold'}, and {fields}"
         summary.append(f"These differ when it is made again: {_some([each.claim for each in unconfirmed])}.")
         tables.append(_table("unconfirmed", "Not confirmed", unconfirmed))
     if record.lacking:
@@ -79,8 +76,20 @@ def view(record: VerifyRecord) -> Document:
         summary.append("The run was not repeated: its errors are taken as stored, and no other field is compared.")
     problem = record.problem
     notes = ("The data matches the result's fingerprint.", f"Network: {network_phrase(problem)}.") if problem else ()
-    headline = f"Stored result of {checked.theorem} ({checked.verdict}): {outcome}"
+    headline = f"Stored result of {checked.theorem} ({checked.verdict}): {_outcome(record)}"
     return Document(headline, summary, tables, notes=notes)
+
+
+def _outcome(record: VerifyRecord) -> str:
+    """It says "all" only where nothing is left open."""
+    claims, failing = len(record.claims), sum(not claim.holds for claim in record.claims)
+    gaps = [f"{len(record.unconfirmed)} of its fields could not be confirmed"] * bool(record.unconfirmed)
+    gaps += [f"it lacks {counted(len(record.lacking), 'key')}"] * bool(record.lacking)
+    if failing:
+        return ", and ".join([f"{failing} of its {claims} claims fail", *gaps])
+    if not record.repeated:
+        gaps.append("it was not made again")
+    return f"{claims} claims hold, but {' and '.join(gaps)}" if gaps else f"all {claims} claims hold"
 
 
 def _some(paths: list[str]) -> str:

@@ -162,6 +162,10 @@ def test_a_removed_key_fails_or_is_named(made):
     assert not passes(record)
     outcome = verify_result(Result(record | {"versions": {}}))
     assert (outcome.holds, set(outcome.lacking), bool(outcome.excuse)) == (True, {"coefficients", "bounds.cone"}, True)
+    assert "lacks 2 keys" in repr(outcome)
+    whole = Result(made("theorem, data"))
+    headlines = map(repr, (outcome, verify_result(whole, repeat=False), verify_result(whole)))
+    assert [": all " in each for each in headlines] == [False, False, True]
     record = made("theorem, long step")
     refuted = [each for each in record["bounds"]["theorem2"]["premises"] if each["status"] != "certified"]
     record["bounds"]["theorem2"]["premises"].remove(refuted[0])
