@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import product
 from pathlib import Path
@@ -72,30 +72,47 @@ def locked(folder: Path) -> Iterator[None]:
 def write_json(record: Record, path: Path) -> None:
     """Store a record alone."""
     require_writable(path, None)
+    write_file(to_json(record).encode(), path)
+
+
+def write_file(content: bytes, path: Path) -> None:
+    """A lone file, which may also be a link, a pipe or a device."""
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and not path.is_file():
-            path.write_bytes(to_json(record).encode())
+            path.write_bytes(content)
         else:
-            write_atomically(path.resolve(), to_json(record).encode())
+            write_atomically(path.resolve(), content)
 
 
 def require_writable(json_file: Path | None, folder: Path | None, names: Iterable[str] = ()) -> None:
     """Raise now for a destination that is already known to be unusable. `names` are more files of the report."""
-    if json_file and json_file.is_dir():
-        raise OutputError(f"{json_file} is a folder; --json needs a file name")
-    if json_file and json_file.is_file() and json_file.stat().st_size:
-        try:
-            read(json_file)
-        except OutputError:
-            _refuse_foreign(json_file)
+    if json_file:
+        require_replaceable(json_file, "--json", _is_result)
     if folder:
         if folder.exists() and not folder.is_dir():
             raise OutputError(f"{folder} is a file; --out needs a folder")
         _require_free(folder, {RESULT_FILE, *PAGES, *names})
         _require_creatable(folder, folder)
-    if json_file and (json_file.is_file() or not json_file.exists()):
-        _require_creatable(json_file, json_file.resolve().parent)
+
+
+def require_replaceable(path: Path, option: str, is_ours: Callable[[Path], bool]) -> None:
+    """Raise unless the lone file that `option` names is new, empty, or of the kind that the option writes."""
+    if path.is_dir():
+        raise OutputError(f"{path} is a folder; {option} needs a file name")
+    with writing(path):
+        if path.is_file() and path.stat().st_size and not is_ours(path):
+            _refuse_foreign(path)
+    if path.is_file() or not path.exists():
+        _require_creatable(path, path.resolve().parent)
+
+
+def _is_result(path: Path) -> bool:
+    try:
+        read(path)
+    except OutputError:
+        return False
+    return True
 
 
 def _require_creatable(destination: Path, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """A stored fit, applied to new rows."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-import reports
 from checks.core.progress import Progress
 from checks.core.result import Result
 from checks.inputs.coding import Coding
@@ -20,7 +20,7 @@ from checks.inputs.tables import site_of
 from checks.options import File
 from checks.predict import PredictSettings
 from reports.document import Table
-from reports.folder import write_atomically, writing
+from reports.folder import require_replaceable, write_file
 from reports.markup import to_csv
 from reports.records.fit import FitRecord
 from reports.records.predict import PredictRecord
@@ -97,19 +97,25 @@ def _intercept(levels: Mapping[str, float], site: str | None) -> float:
     raise InputError(f"the fit has an intercept for each of {some(levels)}, and {fault} with --site or --agent-column")
 
 
+def _holds_predictions(path: Path) -> bool:
+    """A file to which the user has added a column is the user's."""
+    with path.open("rb") as file:
+        return bool(re.fullmatch(rb"(file,)?row,prediction(,log_odds)?\n", file.readline(100)))
+
+
 def run_command(settings: PredictSettings, progress: Progress) -> Result:
     """The result of `predict`."""
     if (out := settings.csv) and out.exists():
         for name, path in ("data", settings.data), ("fit", settings.result), ("fit", settings.result / "result.json"):
             if os.path.exists(path) and out.samefile(path):
                 raise InputError(f"--csv {out} would overwrite the {name}; name another file")
-    reports.require_writable(out, None)
+    if out:
+        require_replaceable(out, "--csv", _holds_predictions)
     fit = Fit.load(settings.result)
     found = fit.predict(
         settings.data, **settings.model_dump(include={"site", "agent_column", "sheet", "drop_incomplete"})
     )
     if out:
-        with writing(out):
-            write_atomically(out, to_csv(Table("predictions", "", found.reset_index())).encode())
+        write_file(to_csv(Table("predictions", "", found.reset_index())).encode(), out)
     stated = {name: fit[name] for name in ("response", "positive")}
     return Result.holding(PredictRecord(**stated, **found.reset_index().to_dict("list"), csv=out and str(out)))

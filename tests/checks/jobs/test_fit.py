@@ -261,6 +261,18 @@ def test_a_stored_fit_predicts_for_a_new_file(run, tmp_path):
             Fit.load(out).predict(frame, site=site)
 
 
+def test_predictions_replace_only_predictions(run, refusal, tmp_path):
+    folder, csv = written(sites := study(), tmp_path / "sites"), tmp_path / "new.csv"
+    (stored := tmp_path / "fit.json").write_text(fit_model(data=sites, **LINEAR, penalty=0.1).to_json(), "utf-8")
+    for name in "bern", "graz":
+        assert run("predict", stored, "--data", folder / f"{name}.csv", "--csv", csv).exit_code == 0
+        assert len(pd.read_csv(csv)) == len(sites[name])
+    pd.read_csv(csv).assign(remark="mine").to_csv(csv, index=False)
+    assert "edited" in refusal("predict", stored, "--data", folder, "--csv", csv)
+    assert "remark" in pd.read_csv(csv)
+    assert "--csv needs a file" in refusal("predict", stored, "--data", folder / "bern.csv", "--csv", tmp_path)
+
+
 def test_verify_finds_a_changed_coefficient_without_fitting_again():
     fit = fit_model(data=(sites := study()), **BINARY, penalty=0.02)
     for place in range(5):
