@@ -26,7 +26,7 @@ _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", 
 _CODES = (-9, -99, -999, -9999)
 """What surveys write for "not measured"."""
 
-_Y, _SITE, _TRAINS = "\0response", "\0site", "\0trains"
+_Y, _SITE, _TRAINS, _TABLE = "\0response", "\0site", "\0trains", "\0table"
 """The columns that go with the features until the rows are dealt. No option can name them."""
 
 
@@ -47,11 +47,13 @@ class Site:
     """For each feature that has any, the rows that lacked it."""
     sparse: bool
     """Whether a feature that its file does not list is 0."""
+    tables: Any = None
+    """Where an agent column draws rows from named tables, a Series with the name of each row's table."""
 
     def take(self, rows: Any) -> "Site":
         """With only the rows at these places."""
-        y = None if self.y is None else self.y.iloc[rows]
-        return replace(self, frame=self.frame.iloc[rows], y=y, trains=self.trains[rows])
+        y, tables = (None if each is None else each.iloc[rows] for each in (self.y, self.tables))
+        return replace(self, frame=self.frame.iloc[rows], y=y, trains=self.trains[rows], tables=tables)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,17 +103,20 @@ def read_rows(
 def _site(table: Table, frame: pd.DataFrame) -> Site:
     gaps = frame.isna()
     kept = frame[~gaps.any(axis=1)] if gaps.any(axis=None) else frame
-    features = kept.drop(columns=[_Y, _SITE, _TRAINS], errors="ignore")
+    features = kept.drop(columns=[_Y, _SITE, _TRAINS, _TABLE], errors="ignore")
     counts = {str(column): int(count) for column, count in gaps.sum().items() if count and column in features}
-    trains = kept[_TRAINS].to_numpy(bool)
-    return Site(table.site, table.source, features, kept.get(_Y), trains, len(frame) - len(kept), counts, table.sparse)
+    y, trains, dropped = kept.get(_Y), kept[_TRAINS].to_numpy(bool), len(frame) - len(kept)
+    return Site(table.site, table.source, features, y, trains, dropped, counts, table.sparse, kept.get(_TABLE))
 
 
 def _by_column(frames: Sequence[pd.DataFrame], tables: Sequence[Table]) -> list[Site]:
     """The tables are stacked, and each label of the agent column is a site."""
     names, first = list(frames[0]), tables[0].source
     own = (frame[matched(names, list(frame), first, table.source)] for frame, table in zip(frames, tables, strict=True))
-    groups = pd.concat([frame.set_axis(names, axis=1) for frame in own]).groupby(_SITE)
+    stacked = pd.concat([frame.set_axis(names, axis=1) for frame in own])
+    if tables[0].site is not None:
+        stacked[_TABLE] = np.repeat(np.array([table.site for table in tables], object), list(map(len, frames)))
+    groups = stacked.groupby(_SITE)
     require_network(groups.ngroups)
     labels = in_order(map(str, groups.groups))
     if "None" in labels:

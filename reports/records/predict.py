@@ -15,6 +15,8 @@ class PredictRecord(Stored):
     kind: Literal["predict"] = "predict"
     response: str
     positive: list[str] | None
+    file: list[str] | None = None
+    """For a folder: the name of each row's file, without its suffix."""
     row: list[int]
     prediction: list[Number]
     log_odds: list[Number] | None = None
@@ -23,7 +25,7 @@ class PredictRecord(Stored):
 
 def view(record: PredictRecord) -> Document:
     """The first predictions, and all of them as a file."""
-    frame = data_frame(record.model_dump(include={"row", "prediction", "log_odds"}, exclude_none=True))
+    frame = data_frame(record.model_dump(include={"file", "row", "prediction", "log_odds"}, exclude_none=True))
     what = quoted(record.response)
     if record.positive:
         what = f"the probability that {what} is {' or '.join(map(quoted, record.positive))}"
@@ -31,6 +33,6 @@ def view(record: PredictRecord) -> Document:
     return Document(
         f"Predicted {what} for {counted(len(frame), 'row')}",
         (Verbatim(where),),
-        (Table("first-predictions", "The first rows", frame.head(_SHOWN)),),
-        files=(Table("predictions", "Predictions", frame),),
+        (Table("first-predictions", "The first rows", frame.head(_SHOWN), names=("file",)),),
+        files=(Table("predictions", "Predictions", frame, names=("file",)),),
     )

@@ -15,7 +15,7 @@ from checks.core.result import Result
 from checks.inputs.coding import Coding
 from checks.inputs.files import folded, some
 from checks.inputs.problem_settings import DataSettings
-from checks.inputs.rows import read_rows
+from checks.inputs.rows import Site, read_rows
 from checks.inputs.tables import site_of
 from checks.options import File
 from checks.predict import PredictSettings
@@ -56,7 +56,8 @@ class Fit(Result):
         Returns
         -------
         DataFrame
-            In the order of the rows, with the DataFrame's index, or the rows' numbers in the file.
+            In the order of the rows, with the DataFrame's index, or the rows' numbers in the file. For a folder the
+            index is the `file`, without its suffix, and the `row`.
         """
         if self.kind != "fit":
             raise InputError(f"only a fit can predict, and this result is of kind {self.kind!r}")
@@ -76,17 +77,22 @@ class Fit(Result):
         given["missing"] = [word for word in words if folded(word.rpartition("=")[0]) in known]
         settings = DataSettings.gather({**given, "data": data, "transpose": stated.get("transpose", False)})
         coding, parts = Coding(record.columns, record.levels), []
+        lone = site_of(settings.data) if isinstance(settings.data, Path) else None
         for rows in read_rows(settings, response=None, coding=coding).sites:
-            level = fitted.intercept
-            if levels:
-                level = _intercept(
-                    levels, rows.name or site or (site_of(settings.data) if isinstance(settings.data, Path) else None)
-                )
-            parts.append(pd.Series(coding.design(rows) @ np.array(fitted.values) + level, rows.frame.index))
-        u = pd.concat(parts).sort_index().rename_axis("row")
+            level = _intercept(levels, site or rows.name or lone) if levels else fitted.intercept
+            parts.append(pd.Series(coding.design(rows) @ np.array(fitted.values) + level, _places(rows, column)))
+        u = pd.concat(parts).sort_index()
         if isinstance(data, pd.DataFrame):
             u.index = (data.columns if settings.transpose else data.index)[u.index - 1]
         return pd.DataFrame({"prediction": expit(u), "log_odds": u} if record.positive else {"prediction": u})
+
+
+def _places(rows: Site, agent_column: str | None) -> pd.Index:
+    """Each row's number and, where the data is a folder or several tables, the name of its own."""
+    numbers, files = rows.frame.index.rename("row"), rows.tables if agent_column else rows.name
+    if files is None:
+        return numbers
+    return pd.MultiIndex.from_arrays([np.broadcast_to(files, len(numbers)), numbers], names=["file", "row"])
 
 
 def _intercept(levels: Mapping[str, float], site: str | None) -> float:

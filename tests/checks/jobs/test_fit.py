@@ -261,6 +261,21 @@ def test_a_stored_fit_predicts_for_a_new_file(run, tmp_path):
             Fit.load(out).predict(frame, site=site)
 
 
+@pytest.mark.parametrize("given", [{}, {"agent_column": "at"}, {"site": "oslo"}])
+def test_predictions_for_a_folder_name_each_rows_file(record, tmp_path, given):
+    fit = fit_model(data=study(), **LINEAR, penalty=0.1, site_intercepts=True)
+    (stored := tmp_path / "fit.json").write_text(fit.to_json(), "utf-8")
+    sites = {name: each[:4].assign(at=["lund", "oslo"] * 2) for name, each in study((9, 9), seed=1).items()}
+    folder, csv = written(sites, tmp_path / "new"), tmp_path / "new.csv"
+    found = record("predict", stored, "--data", folder, "--csv", csv, *words(given))
+    assert (found["file"], found["row"]) == (["bern"] * 4 + ["graz"] * 4, [2, 3, 4, 5] * 2)
+    X, frame, _ = pooled(sites)
+    owners = frame["at"] if "agent_column" in given else [given.get("site", name) for name in found["file"]]
+    expected = X @ fit.coefficients["values"] + [*map(fit.coefficients["site_intercepts"].get, owners)]
+    assert found["prediction"] == pytest.approx(expected)
+    assert pd.read_csv(csv).file.tolist() == found["file"]
+
+
 def test_predictions_replace_only_predictions(run, refusal, tmp_path):
     folder, csv = written(sites := study(), tmp_path / "sites"), tmp_path / "new.csv"
     (stored := tmp_path / "fit.json").write_text(fit_model(data=sites, **LINEAR, penalty=0.1).to_json(), "utf-8")
