@@ -231,7 +231,7 @@ def with_momentum(method: str | Method, beta: float) -> Method:
     if not (beta := float(beta)):
         return method
     if not ((program := method.program) and takes_momentum(method)):
-        raise InputError(f"momentum needs a method whose map has one stack, as that of ATC has. {method.label} is none")
+        raise InputError(f"{method.label} takes no momentum: that needs a map whose only state is one stack, as in ATC")
 
     def advance(ops: Operators, step: float, theta: Array, move: Array) -> tuple[Array, Array]:
         values, inner = [theta + beta * move], program.at(step) if isinstance(step, float) else program

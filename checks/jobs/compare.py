@@ -95,6 +95,11 @@ def compare_methods(
         raise InputError("--tune chooses the steps, so it does not go with --step")
     if iterations is not None:
         count("iterations", iterations, least=int(tune))
+    if isinstance(problem, Problem) and seeds > 1 and not problem.network.loss:
+        raise InputError(
+            "a ready problem has been drawn already, and has no link loss to draw again; for several seeds pass a "
+            "function from a seed to a problem, such as lambda seed: load_problem(dim=4, seed=seed)"
+        )
     draw = partial(_with_other_losses, problem) if isinstance(problem, Problem) else problem
     problem = draw(0)
     if seeds > 1 and _alike(problem, draw(1)):

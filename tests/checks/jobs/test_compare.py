@@ -175,8 +175,11 @@ def test_the_seeds_of_a_given_problem_are_its_losses():
     drawn = [replace(lossy, network=lossy.network.with_seed(seed)) for seed in range(3)]
     errors = [solve(each, "atc", step=0.4, iterations=9).error for each in drawn]
     assert band["median"] == pytest.approx(np.median(errors, axis=0))
-    with pytest.raises(InputError, match="something that is drawn"):
+    with pytest.raises(InputError, match="pass a function"):
         checks.compare_methods(checks.load_problem(dim=5), seeds=3)
+    with pytest.raises(InputError, match="something that is drawn"):
+        checks.compare_methods(lambda _: checks.load_problem(dim=5), seeds=3)
+    assert checks.compare_methods(lambda seed: checks.load_problem(dim=4, seed=seed), ["atc"], seeds=2).seeds == 2
 
 
 @pytest.mark.parametrize(
