@@ -214,19 +214,27 @@ def problem_notes(problem: ProblemRecord, graph: bool = True) -> list[str]:
         f"Network: {'; '.join([*network, mixing])}; rounds per mixing step: {problem.rounds}{polynomial}.",
         f"Σ is {problem.covariance}.",
     ]
-    if problem.weights_changed_by:
-        notes[1] += (
-            f" The given weights were changed by up to {problem.weights_changed_by:.2g} to make them doubly "
-            "stochastic. Every bound and run is about the changed ones, which the result stores as problem.W."
-        )
     if solution := problem.centralized:
         gap = "" if solution.duality_gap is None else f", duality gap {solution.duality_gap:.1e}"
         notes[-1] += (
             " The true parameter is unknown, so θ* stands for the centralized solution, and errors and bounds are "
             f"distances to it (loss {solution.loss:.10g}{gap})."
         )
+    notes += weights_notes(problem)
     # Notes on a user's data quote its names as they are.
     return notes + [Verbatim(note) if problem.data_source and note.isascii() else note for note in problem.notes]
+
+
+def weights_notes(problem: ProblemRecord) -> list[str]:
+    """That the weights are not quite the given ones, if so."""
+    if not (change := problem.weights_changed_by):
+        return []
+    return [f"{changed_weights(change)} Every bound and run is about the changed ones, which are stored as problem.W."]
+
+
+def changed_weights(change: float) -> str:
+    """What every command says of them."""
+    return f"The given weights were changed by up to {change:.2g} to make them doubly stochastic."
 
 
 def _data_note(problem: ProblemRecord) -> str:

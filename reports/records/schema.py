@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from reports.document import Document
 from reports.records.base import Stored
+from reports.records.problem import ProblemRecord, weights_notes
 
 Record = Mapping[str, Any]
 
@@ -123,7 +124,8 @@ def document(record: Record) -> Document:
     problem = getattr(model, "problem", None)
     routine = getattr(problem, "routine_notes", ())
     on_input = [note for at, note in enumerate(getattr(problem, "notes", ())) if at not in routine]
-    cautions = (*laid_out.cautions, *(note for note in laid_out.notes if note in on_input))
+    changed = weights_notes(problem) if isinstance(problem, ProblemRecord) else []
+    cautions = (*laid_out.cautions, *changed, *(note for note in laid_out.notes if note in on_input))
     return replace(laid_out, kind=model.kind, cautions=tuple(dict.fromkeys(cautions)))
 
 

@@ -203,3 +203,11 @@ def test_the_answer_tells_the_methods_limit_from_where_the_run_ended(iterations,
     stated = float(re.search(r"limit lies within .* and (\S+) of the true", answer)[1])
     assert stated == pytest.approx(result.limit["floor"] ** 0.5, rel=0.01)
     assert (result.run["error"][-1] ** 0.5 > 1.01 * stated) == short == ("stopped short" in answer)
+
+
+@pytest.mark.parametrize("command", ["theorem2", "compare", "lemmas", "fit"])
+def test_changed_weights_are_in_the_default_answer(run, tmp_path, command):
+    np.savetxt(graph := tmp_path / "W.txt", np.full((3, 3), 0.33333333), "%.8f")
+    np.savetxt(data := tmp_path / "rows.csv", np.random.default_rng(0).normal(size=(30, 3)), delimiter=",")
+    given = "--graph", graph, "--data", data, "--response", 1, "--penalty", 0.01, "--iterations", 3
+    assert run(command, *given).stdout.count("changed by up to 1e-08") == 1

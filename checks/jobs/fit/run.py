@@ -23,6 +23,7 @@ from checks.jobs.fit.predict import Fit
 from checks.jobs.fit.sites import FEWEST_ROWS, Sites, agree_on_classes, agree_on_coding, join, response_of
 from checks.options import FitOptions
 from reports.records.fit import Coefficients, Communication, FitRecord, PathRecord, SiteRecord
+from reports.records.problem import changed_weights
 from solvers import InputError, Logistic, Squared
 from solvers.problem import Array
 from solvers.problem.models import stream
@@ -148,6 +149,7 @@ def fit_with(settings: FitSettings, progress: Progress = silent) -> Fit:
     # Each process has counted its own bytes.
     rounds, sent = sites.mixer.rounds * (len(counts) > 1), [sites.mixer.bytes, *[0] * (len(own) - 1)]
     network = sites.mixer.network
+    warnings += [changed_weights(network.adjustment)] * bool(network.adjustment)
     record = FitRecord(
         status="converged" if coefficients else "stopped",
         kkt=kkt,
