@@ -40,6 +40,11 @@ def text(value: Any) -> str:
     return f"{value:.{2 - math.floor(math.log10(abs(1 - value))) if near_one else 4}g}"
 
 
+def as_typed(value: float) -> str:
+    """A setting with all its digits if a person may have typed it: a step of 1.99999 is stable where 2 is not."""
+    return typed if float(typed := f"{value:.10g}") == value else text(value)
+
+
 def quoted(name: str | None) -> str:
     """A user's name within a sentence. The quotes keep it from being taken for a symbol."""
     return f"“{name}”"
@@ -63,12 +68,15 @@ def counted(count: int, noun: str) -> str:
 def rows(table: Table) -> list[list[str]]:
     """The header, then every row, as text."""
     body = table.frame.to_dict("split")["data"]
-    short = [column in table.ratios for column in table.frame.columns]
 
-    def cell(value: Any, is_ratio: bool) -> str:
-        return text(float(f"{value:.4g}") if is_ratio and isinstance(value, float) and value < 2 else value)
+    def cell(value: Any, column: str) -> str:
+        if isinstance(value, float) and column == "step":
+            return as_typed(value)
+        return text(
+            float(f"{value:.4g}") if column in table.ratios and isinstance(value, float) and value < 2 else value
+        )
 
-    return [list(map(cell, row, short)) for row in (table.frame.columns, *body)]
+    return [list(map(cell, row, table.frame.columns)) for row in (table.frame.columns, *body)]
 
 
 def numeric_columns(table: Table) -> list[bool]:

@@ -211,3 +211,8 @@ def test_changed_weights_are_in_the_default_answer(run, tmp_path, command):
     np.savetxt(data := tmp_path / "rows.csv", np.random.default_rng(0).normal(size=(30, 3)), delimiter=",")
     given = "--graph", graph, "--data", data, "--response", 1, "--penalty", 0.01, "--iterations", 3
     assert run(command, *given).stdout.count("changed by up to 1e-08") == 1
+
+
+@pytest.mark.parametrize("command", [("theorem2",), ("compare", "--methods", "atc")])
+def test_a_typed_step_is_not_rounded(run, command):
+    assert "1.99999" in run(*command, "--dim", 2, "--step", 1.99999, "--iterations", 2).stdout

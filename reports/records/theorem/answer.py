@@ -2,7 +2,7 @@
 
 import re
 
-from reports.markup import counted, quoted, text
+from reports.markup import as_typed, counted, quoted, text
 from reports.records.base import PremiseRecord
 from reports.records.problem import network_phrase, problem_sentence, target
 from reports.records.theorem import BoundRecord, TheoremRecord
@@ -16,7 +16,7 @@ def opening(record: TheoremRecord) -> tuple[str, ...]:
     """The data and the sites; then the network, the method, and who chose its settings."""
     problem, run, choices = record.problem, record.run, record.choices
     rounds = f"A mixing step is {counted(problem.rounds, 'gossip round')} of averaging with neighbours"
-    step = f"The step size is {text(run.step)}"
+    step = f"The step size is {as_typed(run.step)}"
     if choices and choices.rounds:
         needed = record.verdict != "not-applicable" and not problem.link_loss
         rounds += f", the fewest that {choices.rounds} needs" if needed else f", chosen with {choices.rounds} in mind"
@@ -45,7 +45,7 @@ def headline(record: TheoremRecord) -> str:
     data = "simulated data" if problem.model else "the given data"
     data = data if not files else quoted(files[0]) if len(files) == 1 else f"{len(files)} files"
     sizes = [(problem.rows, "row"), (problem.dim, "feature"), (problem.agents, "agent"), (problem.rounds, "round")]
-    return f"{run.label} on {data}: {', '.join(counted(*size) for size in sizes)}, step {run.step:.3g}"
+    return f"{run.label} on {data}: {', '.join(counted(*size) for size in sizes)}, step {as_typed(run.step)}"
 
 
 def asked(record: TheoremRecord) -> list[BoundRecord]:
@@ -120,7 +120,7 @@ def _leading(record: TheoremRecord) -> list[BoundRecord]:
 def _finding(bound: BoundRecord, record: TheoremRecord) -> str:
     title = bound.title
     if bound.run and bound.run.method == record.run.method:
-        title += f", at a step of {bound.run.step:.3g},"
+        title += f", at a step of {as_typed(bound.run.step)},"
     if bound.verdict == "violated":
         where = "" if bound.first_escape is None else f" at iteration {bound.first_escape}"
         return (

@@ -9,7 +9,7 @@ import numpy as np
 
 from reports.document import Document, Figure, Frame, Plot, Table, data_frame
 from reports.figures import label, line_style
-from reports.markup import text
+from reports.markup import as_typed, text
 from reports.records.coefficients import CoefficientsRecord, coefficient_plots, coefficient_summary, coefficient_tables
 from reports.records.completion import completed_matrices, completion_summary, completion_tables
 from reports.records.problem import (
@@ -252,7 +252,7 @@ def _draw_envelopes(record: TheoremRecord, figure: Figure) -> None:
     axes = figure.subplots()
 
     def plot_run(run: RunRecord, **style: Any) -> None:
-        axes.plot(run.error, zorder=3, label=label(f"{run.label}, step {text(run.step)}"), **style)
+        axes.plot(run.error, zorder=3, label=label(f"{run.label}, step {as_typed(run.step)}"), **style)
 
     plot_run(record.run, color="black")
     # Each envelope is thinner than the one before, so that it cannot hide it.
