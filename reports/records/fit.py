@@ -167,8 +167,10 @@ def _coefficients(fitted: Coefficients, odds: bool) -> Table:
     levels = levels or {"(intercept)": fitted.intercept or 0.0}
     frame = data_frame({"feature": [*levels, *fitted.names], "coefficient": [*levels.values(), *fitted.values]})
     if odds:
-        with np.errstate(over="ignore"):
-            frame["odds ratio"] = np.append(np.full(len(levels), np.nan), np.exp(fitted.values))
+        frame["odds ratio"] = [np.nan] * len(levels) + _odds_ratios(fitted.values)
+        if frame["odds ratio"][len(levels) :].isna().any():
+            per_spread = np.multiply(fitted.values, fitted.scales).tolist()
+            frame["odds ratio per s.d."] = [np.nan] * len(levels) + _odds_ratios(per_spread)
     effects = np.abs(np.multiply(fitted.values, fitted.scales))
     kept = len(levels) + np.argsort(-effects, kind="stable")[: np.count_nonzero(effects)]
     first = list(range(len(levels))) if len(levels) <= max(_SHOWN - len(kept), 4) else []
@@ -179,9 +181,15 @@ def _coefficients(fitted: Coefficients, odds: bool) -> Table:
     title = "Coefficients" + f" ({hidden} more in the report, which --out writes)" * bool(hidden)
     caption = "In the files' own units. A penalty shrinks them toward 0."
     caption += " An odds ratio is for one unit of its feature." * odds
+    caption += " One that is out of range is left out: see that per standard deviation." * (frame.shape[1] > 3)
     page = frame if len(frame) <= 50 else frame.iloc[sorted([*range(len(levels)), *kept])]
     caption += " Features with the coefficient 0 are left out." * (len(page) < len(frame))
     return Table("coefficients", title, page, caption=caption, names=("feature",), brief=brief, full=frame)
+
+
+def _odds_ratios(log_odds: list[float]) -> list[float]:
+    """NaN where floating point would give 0 or infinity, as for a feature in tiny units."""
+    return [float(np.exp(each)) if abs(each) < 700 else np.nan for each in log_odds]
 
 
 def _draw_curve(path: PathRecord, error: str, figure: Figure) -> None:

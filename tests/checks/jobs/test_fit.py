@@ -276,6 +276,15 @@ def test_predictions_for_a_folder_name_each_rows_file(record, tmp_path, given):
     assert pd.read_csv(csv).file.tolist() == found["file"]
 
 
+@pytest.mark.parametrize("unit", [1e-6, -1e-6])
+def test_an_odds_ratio_out_of_range_is_given_per_standard_deviation(unit):
+    tiny = {name: each.assign(age=each.age * unit) for name, each in study().items()}
+    usual, found = (fit_model(data=each, **BINARY, penalty=0.01).tables()["coefficients"] for each in (study(), tiny))
+    expected = usual["odds ratio"][1] ** (np.sign(unit) * pd.concat(tiny.values()).age.std(ddof=0) / abs(unit))
+    assert np.isnan(found["odds ratio"][1])
+    assert found["odds ratio per s.d."][1] == pytest.approx(expected, rel=1e-4)
+
+
 def test_predictions_replace_only_predictions(run, refusal, tmp_path):
     folder, csv = written(sites := study(), tmp_path / "sites"), tmp_path / "new.csv"
     (stored := tmp_path / "fit.json").write_text(fit_model(data=sites, **LINEAR, penalty=0.1).to_json(), "utf-8")
