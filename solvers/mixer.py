@@ -39,7 +39,7 @@ class Mixer:
         (parents, depth), held, found = self.tree, list(values), values[0]
         for agent, parent in parents.items():
             self.bytes += message_bytes(held[agent])
-            held[parent] = found = combine(held[parent], held[agent])
+            held[parent] = found = combine(held[parent], _received(held[agent]))
         self.rounds, self.bytes = self.rounds + 2 * depth, self.bytes + len(parents) * message_bytes(found)
         return found
 
@@ -62,6 +62,11 @@ class Mixer:
         """One goes over each directed link in each round, whether it arrives or not."""
         periods, rest = divmod(rounds, len(self._sent) - 1)
         return int(periods * self._sent[-1] + self._sent[rest])
+
+
+def _received(value: T) -> T:
+    """A message shares no part with what its receiver holds. Pickle writes a shared part once, so that counts."""
+    return value if isinstance(value, np.ndarray) else pickle.loads(pickle.dumps(value))
 
 
 def message_bytes(value: object) -> int:

@@ -331,8 +331,7 @@ def test_four_processes_give_the_fit_of_one(tmp_path):
     for key in "values", "site_intercepts":
         assert found["coefficients"][key] == pytest.approx(alone.coefficients[key], rel=1e-9)
     assert found["path"]["held_out"] == pytest.approx(alone.path["held_out"], rel=1e-9)
-    assert found["communication"]["rounds"] == alone.communication["rounds"]
-    assert found["communication"]["bytes"] == pytest.approx(alone.communication["bytes"], rel=1e-3)
+    assert found["communication"] == alone.communication
     assert verify_result(Result(found), data=written(sites, tmp_path / "all")).holds
 
 
