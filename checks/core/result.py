@@ -14,8 +14,9 @@ import numpy as np
 
 import reports
 from checks import __version__
+from checks.inputs.files import fingerprint, tables_in
 from checks.inputs.plugins import Plugin
-from reports.pages import notebook_html
+from reports.pages import TABLES, notebook_html
 from reports.records.base import Stored
 from reports.records.schema import dump, parse
 
@@ -85,8 +86,20 @@ class Result:
         return reports.to_json(self.record)
 
     def save(self, folder: str | Path) -> None:
-        """Write the record, its pages, its tables and its figures."""
+        """Write the record, its pages, its tables and its figures. The folder of its sites' files is refused."""
+        for each in Path(folder), Path(folder, TABLES):
+            if _holds_the_sites(each, self.record):
+                raise reports.OutputError(f"that would write to {each}, the folder of the data; choose another one")
         reports.write(self.record, Path(folder))
+
+
+def _holds_the_sites(folder: Path, record: dict[str, Any]) -> bool:
+    """Whether its tables are just the sites' files. A result from Python knows their names and hashes, but no path."""
+    files = (record.get("problem") or {}).get("data_files") or record.get("files", [])
+    if record.get("kind") == "fit" and len(files) == 1:  # That may be a lone table, beside which a report may stand.
+        return False
+    tables = tables_in(folder)[0] if files and os.path.isdir(folder) else []
+    return 0 < len(tables) == len(files) and all(fingerprint(table) in files for table in tables)
 
 
 def versions() -> dict[str, str]:

@@ -14,8 +14,9 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Lasso, LogisticRegression
 
-from checks import Fit, Result, fit_model, verify_result
+from checks import Fit, Result, compare_methods, fit_model, load_problem, verify_result
 from checks.jobs.fit import run as job
+from reports import OutputError
 from solvers import InputError
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
@@ -283,6 +284,16 @@ def test_an_odds_ratio_out_of_range_is_given_per_standard_deviation(unit):
     expected = usual["odds ratio"][1] ** (np.sign(unit) * pd.concat(tiny.values()).age.std(ddof=0) / abs(unit))
     assert np.isnan(found["odds ratio"][1])
     assert found["odds ratio per s.d."][1] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_result_is_not_saved_among_its_sites_files(tmp_path):
+    folder = written(study(), tmp_path / "tables")
+    problem = load_problem(data=folder, **LINEAR)
+    for result in fit_model(data=folder, **LINEAR, penalty=0.1), compare_methods(problem, ["atc"], iterations=2):
+        for target in folder, tmp_path:
+            with pytest.raises(OutputError, match="folder of the data"):
+                result.save(target)
+    assert len([*tmp_path.rglob("*")]) == 5
 
 
 def test_predictions_replace_only_predictions(run, refusal, tmp_path):
