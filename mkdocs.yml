@@ -36,7 +36,7 @@ plugins:
             # Members that only the project itself calls.
             filters:
               - "!^_"
-              - "!^(brackets|forms|entrywise|certifiable|built_in|magnitudes|project_rows|support|holds|slack|sides)$"
+              - "!^(brackets|forms|entrywise|built_in|magnitudes|project_rows|support|holds|slack|sides)$"
               - "!^(iterates|require_unchanged|holding|typed|made_with|conditions_on|polynomial|irregularity)$"
 nav:
   - Start here: index.md

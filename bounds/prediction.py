@@ -91,6 +91,12 @@ class Premise:
     right: float
 
 
+def below_one(name: str, statement: str, upper: float, lower: float = math.nan, rounding: float = 0.0) -> Premise:
+    """That a number with these bounds is below 1. To refute it, `lower` must clear 1 by its `rounding`."""
+    status: Status = "certified" if upper < 1 else "refuted" if lower >= 1 + rounding else "undecided"
+    return Premise(name, statement, status, lower if status == "refuted" else upper, 1.0)
+
+
 @dataclass(frozen=True)
 class Prediction:
     """The bound r_t² ≤ prefactor · rateᵗ r₀² + floor, or another `curve`. It is a promise only if `applies`.

@@ -59,8 +59,8 @@ def _drift(values: list[float]) -> float:
 def may_oscillate(errors: list[float], moves: list[float]) -> bool:
     """Whether the last moves are long enough, and have kept enough of their length, for `stays_apart` to be asked."""
     done, window = len(moves), min(_SHORTEST_WINDOW, len(moves) // 2)
-    late = sum(moves[done - window :])
-    return done > 2 and late >= max(
+    recent = sum(moves[done - window :])
+    return done > 2 and recent >= max(
         _NOTICEABLE * sum(errors[done + 1 - window : done + 1]), 0.1 * sum(moves[-2 * window : -window])
     )
 

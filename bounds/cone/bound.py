@@ -1,4 +1,4 @@
-"""The bound r_{t+1} ≤ q_t·r_t + αβ_t, from the data, the mixing steps, the step and θ*. It never sees a run."""
+"""The cone bound as a call and as a `Bound`: from the data, the mixing steps, the step and θ*. It never sees a run."""
 
 from dataclasses import dataclass, replace
 from typing import ClassVar

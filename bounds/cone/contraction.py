@@ -15,7 +15,7 @@ from bounds.cone.tangent import TangentCone, Witness, find_witness, tangent_cone
 from bounds.estimation import measured
 from bounds.estimation.hessian import local_hessians
 from bounds.formula import FEASIBLE_START, ON_BOUNDARY
-from bounds.prediction import Premise, Status, judge
+from bounds.prediction import Premise, below_one, judge
 from solvers.methods import Scheme
 from solvers.problem import EPSILON, Array, InputError, Network, Problem
 from solvers.problem.arrays import squared_rows
@@ -236,6 +236,5 @@ def _no_route(problem: Problem) -> str:
 
 def _contraction(lower: float, upper: float, along: bool = False) -> Premise:
     """From the two ends of q. `along` a path, q is a geometric mean."""
-    status: Status = "certified" if upper < 1 else "refuted" if lower > 1 + _WITNESS_ROUNDING else "undecided"
     statement = "the geometric mean of the q_t < 1" if along else "q < 1"
-    return Premise("contraction", statement, status, lower if status == "refuted" else upper, 1.0)
+    return below_one("contraction", statement, upper, lower, _WITNESS_ROUNDING)

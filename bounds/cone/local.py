@@ -22,7 +22,7 @@ _TIE = 1e-9
 
 @dataclass(frozen=True)
 class LocalRate:
-    """A prediction for late iterations, and not a bound."""
+    """A prediction for the end of a run, and not a bound."""
 
     rate: float | None = None
     """The squared spectral radius of M on the face, by which ‖Θᵗ⁺¹ − Θᵗ‖² contracts."""

@@ -11,7 +11,7 @@ from bounds.limit.descent import Descent, Stage
 from bounds.limit.fixed_point import FixedPoint, Floor, exact_floor, least_seconds
 from bounds.limit.growth import APART, CAP, CurvedTest, MeanTest, RowTest, Test
 from bounds.limit.quadratic import Quadratic
-from bounds.prediction import Prediction, Premise, Status
+from bounds.prediction import Prediction, Premise, below_one
 from solvers.methods import Method, Scheme, as_method
 from solvers.needs import FIXED_NETWORK, KNOWN_NORM, QUADRATIC, Need, scheme, unmet
 from solvers.problem import EPSILON, Array, BoxedNuclearBall, InputError, Problem, require_memory
@@ -230,11 +230,7 @@ def _stages(test: Test, height: float, size: float, report: Report | None) -> li
 
 
 def _premises(lower: float, upper: float, q: float = math.nan) -> tuple[Premise, Premise]:
-    status: Status = "certified" if upper < 1 else "refuted" if lower >= 1 else "undecided"
-    return (
-        Premise("descent", "−λ_min(M) < 1", status, lower if status == "refuted" else upper, 1.0),
-        Premise("closing", "a closing stage has q < 1", "certified" if q < 1 else "undecided", q, 1.0),
-    )
+    return below_one("descent", "−λ_min(M) < 1", upper, lower), below_one("closing", "a closing stage has q < 1", q)
 
 
 def _stopped(found: LimitBound, reason: str, untried: bool = False) -> LimitBound:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.linalg
 
-from bounds.prediction import Prediction, Premise
+from bounds.prediction import Prediction, below_one
 from bounds.worst_case import exact, search
 from bounds.worst_case.exact import Certificate, Class, Interval
 from solvers import needs
@@ -185,9 +185,7 @@ class WorstCase:
 def bound_from(problem: Problem, program: Program, certificate: Certificate | None) -> WorstCaseBound:
     """What follows from a checked certificate whose class holds the problem."""
     rate = float(certificate.rate) if certificate else math.nan
-    premise = Premise(
-        "contraction", "V contracts by a rate below 1", "certified" if certificate else "undecided", rate, 1
-    )
+    premise = below_one("contraction", "V contracts by a rate below 1", rate)
     if not certificate:
         advice = "No certificate was found, which proves nothing. `dgd2 prove` without --step searches the steps."
         return WorstCaseBound(NAME, TITLE, (premise,), rate, math.nan, advice=(advice,))
