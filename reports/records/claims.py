@@ -44,7 +44,7 @@ def inputs_table(record: ClaimsRecord) -> Table:
     """The sizes, then the open constants."""
     rows = [(name, size.value, size.meaning) for name, size in record.sizes.items()]
     rows += [(name, c.value, f"assumed: {c.meaning}") for name, c in record.open_constants.items()]
-    return Table("inputs", "Inputs", data_frame(rows, columns=["input", "value", "meaning"]))
+    return Table("inputs", "Inputs", data_frame(rows, columns=["input", "value", "meaning"]), False, prominent=True)
 
 
 def placeholder_notes(record: ClaimsRecord) -> list[str]:

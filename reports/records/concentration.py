@@ -84,6 +84,8 @@ def view(record: ConcentrationRecord) -> Document:
                 "fits",
                 "The smallest constant with which every draw passes, and with which as many pass as claimed",
                 data_frame(fits, columns=headings),
+                on_terminal=False,
+                prominent=True,
             ),
             Table("claims", "Claims", data_frame(stated, columns=["claim", "source", "statement"])),
             inputs_table(record),

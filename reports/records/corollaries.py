@@ -99,6 +99,8 @@ def view(record: CorollaryRecord) -> Document:
                 "constants",
                 "Constants, all assumed" + (", beside the measured ones" if run else ""),
                 _constants(record),
+                on_terminal=False,
+                prominent=True,
             ),
             inputs_table(record),
         ),

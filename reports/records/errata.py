@@ -47,13 +47,16 @@ FAIRNESS = (
 def view(record: ErrataRecord) -> Document:
     """Each statement as printed, the numbers that refute it, and its repair."""
     frame = data_frame(map(dict, record.errata))
-    numbers = frame[_NUMBERS].rename(columns=lambda name: name.replace("_", " "))
+    sides = frame[_NUMBERS].rename(columns=lambda name: name.replace("_", " "))
+    brief = frame[["id"]].assign(
+        **{form: [numbers(entry, form) for entry in record.errata] for form in ("printed", "repaired")}
+    )
     stories = tuple(line for entry in record.errata for line in _story(entry))
     return Document(
         f"{record.confirmed} of {len(frame)} errata fail as printed and hold as repaired",
         (FAIRNESS,),
         (
-            Table("errata", "Is left ≤ right on the counterexample?", numbers),
+            Table("errata", "Is left ≤ right on the counterexample?", sides, brief=brief),
             Table("statements", "Statements and repairs", frame[_WORDS], on_terminal=False),
         ),
         notes=stories,

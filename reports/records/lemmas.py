@@ -12,6 +12,9 @@ from reports.markup import text
 from reports.records.base import Basis, Model, Number, PremiseRecord, RunStatus, Stored, Verdict
 from reports.records.problem import ProblemRecord, problem_notes
 
+_SHOWN = 8
+"""The steps on the terminal."""
+
 
 class Step(Model):
     """One inequality, at the iteration where it comes nearest to failing."""
@@ -101,13 +104,16 @@ def view(record: LemmasRecord) -> Document:
     counts = ", ".join(f"{count} {verdict}" for verdict, count in Counter(s.verdict for s in steps).most_common())
     frame = data_frame(map(dict, steps)).rename(columns={"name": "step", "ratio": "worst ratio"})
     shown = frame[["step", "title", "verdict", "holds", "worst ratio", "iteration"]].astype({"worst ratio": float})
+    chief = sorted(range(len(steps)), key=lambda at: _urgency(steps[at], record))[:_SHOWN]
+    heading = "Left side over right side, at the iteration where a step comes nearest to failing"
     tables = [
-        Table("steps", "Left side over right side, at the iteration where a step comes nearest to failing", shown),
+        Table("steps", heading, shown, brief=shown.iloc[sorted(chief)]),
         Table("sides", "The two sides there", frame[["step", "iteration", "left", "right"]], on_terminal=False),
     ]
     if budget:
         losses = data_frame(map(dict, budget.steps)).rename(columns={"name": "step"}).astype({"factor": float})
-        tables.append(Table("losses", "From the observed floor to the bound's, in the order of the proof", losses))
+        heading = "From the observed floor to the bound's, in the order of the proof"
+        tables.append(Table("losses", heading, losses, on_terminal=False, prominent=True))
     title = next(step.title for step in steps if step.name == record.theorem)
     return Document(
         f"{'The proof of ' if _recursion(record) else ''}{title} along one run: {counts}",
@@ -121,6 +127,12 @@ def view(record: LemmasRecord) -> Document:
         ),
         foreign=() if _recursion(record) else (title, *(text for step in steps for text in step.unmet)),
     )
+
+
+def _urgency(step: Step, record: LemmasRecord) -> tuple[bool, bool, bool, float]:
+    """First a violation, then the theorem, then what is not verified, and then what loses the most."""
+    share = next((loss.share for loss in record.budget.steps if loss.name == step.name), 0) if record.budget else 0
+    return step.verdict != "violated", step.name != record.theorem, step.verdict == "verified", -(share or 0)
 
 
 def _recursion(record: LemmasRecord) -> Step | None:

@@ -158,7 +158,7 @@ def view(record: Experiment) -> Document:
     settings = data_frame(map(dict, record.settings), dtype=object).rename(columns={"name": "setting"})
     tables += [
         Table("claims", "Claims (the tests and limits are ours)", claims),
-        Table("settings", "Settings", settings),
+        Table("settings", "Settings", settings, on_terminal=False, prominent=True),
     ]
     if isinstance(record, Invariance | Dimension):
         tables.append(Table("runs", "Every run", data_frame(map(dict, record.runs)), on_terminal=False))

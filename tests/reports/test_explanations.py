@@ -216,3 +216,19 @@ def test_changed_weights_are_in_the_default_answer(run, tmp_path, command):
 @pytest.mark.parametrize("command", [("theorem2",), ("compare", "--methods", "atc")])
 def test_a_typed_step_is_not_rounded(run, command):
     assert "1.99999" in run(*command, "--dim", 2, "--step", 1.99999, "--iterations", 2).stdout
+
+
+@pytest.mark.parametrize("name", ["lemmas", "concentration", "corollaries", "errata", "reproduce", "compare"])
+def test_the_default_answer_fits_a_screen(name, capsys, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("COLUMNS", "100")
+    stored = reports.read(Path(__file__).parents[1] / "stored" / f"format1-{name}.json")
+    reports.show(stored)
+    assert len(capsys.readouterr().out.splitlines()) <= 30
+
+
+def test_a_violated_step_is_among_those_shown():
+    stored = reports.read(Path(__file__).parents[1] / "stored" / "format1-lemmas.json")
+    stored["steps"][-1]["verdict"] = "violated"
+    shown = reports.document(stored).tables[0].brief
+    assert {stored["steps"][-1]["name"], "theorem2", stored["budget"]["largest_share"]} <= set(shown.step)
