@@ -109,4 +109,6 @@ class Document:
     """Phrases in a user's own notation, to which the glossary does not apply wherever they stand."""
     values: Mapping[str, str] = field(default_factory=dict)
     """The value that a definition gives with its symbol, by the constant's name."""
+    leading: int = 0
+    """How many of the tables a page shows before the figure."""
     kind: str = ""

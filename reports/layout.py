@@ -93,8 +93,9 @@ def on_page(report: Document, labels: Mapping[str, Sequence[str]]) -> list[Part]
     figures = [Part(plot.title, [Block("plot", plot)], place > 0) for place, plot in enumerate(report.plots)]
     parts = [
         _paragraphs("", report.summary[: report.answer], "answer"),
+        *map(_table, report.tables[: report.leading]),
         *figures,
-        *map(_table, report.tables),
+        *map(_table, report.tables[report.leading :]),
         _paragraphs("The problem", (*report.problem, *report.cautions)),
         replace(_details(report), folded=True),
         *map(_section, report.sections),

@@ -144,7 +144,9 @@ def view(record: FitRecord) -> Document:
         *record.notes,
     ]
     summary, cautions = [Verbatim(data), Verbatim(outcome)], [*map(Verbatim, record.warnings)]
-    return Document(headline, summary, tables, plots, [*map(Verbatim, notes)], cautions=cautions)
+    return Document(
+        headline, summary, tables, plots, [*map(Verbatim, notes)], cautions=cautions, leading=int(bool(fitted))
+    )
 
 
 def _penalty(record: FitRecord) -> str:

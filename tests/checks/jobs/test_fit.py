@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import cvxpy as cp
@@ -16,7 +17,8 @@ from sklearn.linear_model import Lasso, LogisticRegression
 
 from checks import Fit, Result, compare_methods, fit_model, load_problem, verify_result
 from checks.jobs.fit import run as job
-from reports import OutputError
+from reports import OutputError, document
+from reports.layout import on_page
 from solvers import InputError
 
 MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent)
@@ -294,6 +296,12 @@ def test_a_result_is_not_saved_among_its_sites_files(tmp_path):
             with pytest.raises(OutputError, match="folder of the data"):
                 result.save(target)
     assert len([*tmp_path.rglob("*")]) == 5
+
+
+def test_the_page_has_the_coefficients_before_the_figure():
+    parts = on_page(document(fit_model(data=study(), **LINEAR, folds=2).record), defaultdict(list))
+    assert [part.blocks[0].form for part in parts[:3]] == ["answer", "table", "plot"]
+    assert parts[1].title == "Coefficients"
 
 
 def test_predictions_replace_only_predictions(run, refusal, tmp_path):
