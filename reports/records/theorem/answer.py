@@ -44,8 +44,9 @@ def headline(record: TheoremRecord) -> str:
     files = problem.file_names
     data = "simulated data" if problem.model else "the given data"
     data = data if not files else quoted(files[0]) if len(files) == 1 else f"{len(files)} files"
-    sizes = [(problem.rows, "row"), (problem.dim, "feature"), (problem.agents, "agent"), (problem.rounds, "round")]
-    return f"{run.label} on {data}: {', '.join(counted(*size) for size in sizes)}, step {as_typed(run.step)}"
+    sizes = [(problem.rows, "row"), (problem.dim, "feature"), (problem.agents, "agent")]
+    mixing = f"{counted(problem.rounds, 'gossip round')} per mix"
+    return f"{run.label} on {data}: {', '.join(counted(*size) for size in sizes)}, {mixing}, step {as_typed(run.step)}"
 
 
 def asked(record: TheoremRecord) -> list[BoundRecord]:
