@@ -1,4 +1,4 @@
-"""The types of arrays, the validation of those that users hand in, and two products that every part uses."""
+"""The types of arrays, the validation of those that users hand in, and the products that every part uses."""
 
 import math
 from numbers import Integral, Real
@@ -17,6 +17,9 @@ SCALE = 1e30
 
 _LONGEST_STEP = 1e100
 """Far above 1/L for the smallest data that `SCALE` allows."""
+
+_TALL = 8
+"""The blocks from which on `condensed` pays."""
 
 _LARGE = 2**20
 GATHER = 32
@@ -90,3 +93,16 @@ def images(X: Array, points: Array) -> Array:
         if GATHER * len(used) < X.shape[1]:
             X, points = X[:, used], points[..., used]
     return (X @ points.T).T
+
+
+def condensed(X: Array, y: Array) -> tuple[Array, Array] | None:
+    """d + 1 rows with the same mean squared residual at every θ, from a QR factorization. None unless X is very tall.
+
+    Unlike XᵀX, the factor does not square the condition number. Blocks that fit the cache make it fast.
+    """
+    rows, dim = X.shape
+    if rows < _TALL * (size := max(2048, 8 * dim)):
+        return None
+    blocks = (np.column_stack([X[at : at + size], y[at : at + size]]) for at in range(0, rows, size))
+    factor = np.linalg.qr(np.vstack([np.linalg.qr(block, "r") for block in blocks]), "r") * math.sqrt((dim + 1) / rows)
+    return factor[:, :dim].copy(), factor[:, dim].copy()

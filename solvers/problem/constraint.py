@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 from solvers.problem.arrays import Array, InputError, positive
 from solvers.problem.completion import complete
 from solvers.problem.losses import Loss, Squared
-from solvers.problem.reference import Reference, active_radius, centralized, require_useful
+from solvers.problem.reference import Few, Reference, active_radius, centralized, require_useful
 from solvers.problem.regularizers import Ball, BoxedNuclearBall, NuclearBall, Penalty, penalty_on
 
 Form = Literal["constrained", "penalized"]
@@ -36,6 +36,7 @@ def regularized(
     penalty: float | Penalty | None,
     form: Form | None,
     loss: Loss,
+    few: Few = None,
 ) -> tuple[Ball, Penalty | None, Reference | None]:
     """A problem's `ball`, `penalty` and `reference`, for the arguments of `from_rows`. `unit` gives the norm."""
     if form not in (None, "constrained", "penalized"):
@@ -59,18 +60,18 @@ def regularized(
     elif issparse(X) and type(unit) is NuclearBall and type(loss) is Squared and (strength or not term):
         found, radius = complete(X, y, unit.sides(X.shape[1]), radius, strength)
     elif term:
-        found = centralized(X, y, term, loss)
+        found = centralized(X, y, term, loss, few=few)
         if not (radius := float(unit.norm(found.theta))):
             raise InputError("the penalty makes every coefficient 0; lower it")
         if not (penalized or found.solved):
             raise InputError(f"the lasso with the penalty {strength:g} was not solved to its tolerance; give a radius")
         if not penalized:  # For the gap of the constrained problem.
-            found = centralized(X, y, replace(unit, radius=radius), loss, found.theta)
+            found = centralized(X, y, replace(unit, radius=radius), loss, found.theta, few)
     elif issparse(X) and radius is None:
         raise InputError("a sparse X with a box, the l1 norm or another loss needs theta_star, a radius or a penalty")
     else:
-        radius = radius or active_radius(X, y, unit, loss)
-        found = centralized(X, y, replace(unit, radius=radius), loss)
+        radius = radius or active_radius(X, y, unit, loss, few)
+        found = centralized(X, y, replace(unit, radius=radius), loss, few=few)
     ball = replace(unit, radius=positive("the radius", radius))
     return ball, term if penalized else None, found if truth is None else None
 

@@ -158,8 +158,9 @@ class Given(Covariance):
 class Empirical(Covariance):
     """Σ = Ĥ or, where Ĥ is singular, Ĥ shrunk toward its mean eigenvalue times I."""
 
-    def __init__(self, X: Array) -> None:
-        self.source = Source(X)
+    def __init__(self, X: Array, few: Array | None = None) -> None:
+        """`few` are fewer rows with the same Ĥ."""
+        self.source, X = Source(X), X if few is None else few
         rows, self.dim = X.shape
         _, singular, self._axes = np.linalg.svd(X, full_matrices=False)
         values = singular**2 / rows

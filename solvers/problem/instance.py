@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse
 
-from solvers.problem.arrays import Array, InputError, finite_array, images, positive, scaled_array
+from solvers.problem.arrays import Array, InputError, condensed, finite_array, images, positive, scaled_array
 from solvers.problem.completion import Layout
 from solvers.problem.constraint import Form, onto_boundary, regularized, unit_ball
 from solvers.problem.covariance import Covariance, Empirical, Given, Identity, Isotropic
@@ -210,11 +210,12 @@ class Problem(Sealed):
         if truth is not None and box is not None and np.abs(truth).max() > box:
             raise InputError(f"theta_star has an entry of size {np.abs(truth).max():g}, outside the box ±{box:g}")
         _require_loss(loss, response)
+        few = condensed(design, response) if Sigma is None and truth is None and not issparse(design) else None
         if Sigma is None:
-            Sigma = _empirical(design) if truth is None else Identity(dim)
+            Sigma = _empirical(design, few[0] if few else None) if truth is None else Identity(dim)
         covariance = Sigma if isinstance(Sigma, Covariance) else Given(dim, Sigma)
 
-        ball, applied, reference = regularized(design, response, unit, truth, radius, penalty, form, loss)
+        ball, applied, reference = regularized(design, response, unit, truth, radius, penalty, form, loss, few)
         notes: tuple[str, ...] = ()
         if truth is None:
             assert reference
@@ -307,11 +308,11 @@ class Problem(Sealed):
         return None if self.test is None else 2 * _mean_loss(self.datafit, *self.test, stack)
 
 
-def _empirical(X: Any) -> Covariance:
+def _empirical(X: Any, few: Array | None) -> Covariance:
     if not (X.data if issparse(X) else X).any():
         raise InputError("every feature is zero, so there is nothing to estimate")
     rows, dim = X.shape
-    return Isotropic(dim, float(X.data @ X.data) / (rows * dim)) if issparse(X) else Empirical(X)
+    return Isotropic(dim, float(X.data @ X.data) / (rows * dim)) if issparse(X) else Empirical(X, few)
 
 
 def _require_loss(loss: Loss, y: Array) -> None:

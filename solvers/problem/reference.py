@@ -18,6 +18,9 @@ from solvers.problem.losses import SQUARED, Logistic, Loss, Squared
 from solvers.problem.regularizers import Ball, L1Ball, L1Penalty, NuclearBall, NuclearPenalty, Penalty
 from solvers.problem.snapshot import Sealed, Source
 
+Few = tuple[Array, Array] | None
+"""The `condensed` X and y."""
+
 TOLERANCE = 1e-14
 """The solver stops once a proximal gradient step moves θ by at most this share of its norm."""
 
@@ -114,12 +117,20 @@ class _Objective:
         return self.regularizer.thresholds(dim) if isinstance(self.regularizer, L1Penalty) else np.zeros(dim)
 
 
-def centralized(X: Any, y: Array, regularizer: Penalty, loss: Loss = SQUARED, start: Array | None = None) -> Reference:
-    """Minimize the mean loss of the rows plus a penalty, or over a ball. `start` is a hint."""
+def centralized(
+    X: Any, y: Array, regularizer: Penalty, loss: Loss = SQUARED, start: Array | None = None, few: Few = None
+) -> Reference:
+    """Minimize the mean loss of the rows plus a penalty, or over a ball. `start` and `few` are hints."""
     objective = _Objective(X, y, regularizer, loss)
     theta = np.zeros(X.shape[1]) if start is None else start
     wide = objective.is_lasso and X.shape[1] > 2 * max(_BATCH, len(y))
-    theta, residual = (_by_columns if wide else _minimize)(objective, theta)
+    residual = math.inf
+    if few and type(loss) is Squared:  # What is found on them must pass the solver's test on all the rows.
+        theta, _ = _minimize(small := _Objective(*few, regularizer, loss), theta)
+        if (bend := small.form(theta)) > 0:
+            residual = objective.residual(theta, bend / float(theta @ theta))
+    if residual > TOLERANCE:
+        theta, residual = (_by_columns if wide else _minimize)(objective, theta)
     return Reference(theta, objective.mean_loss(theta), objective.gap(theta), residual <= _APPROXIMATE)
 
 
@@ -204,12 +215,13 @@ def _on_face(objective: _Objective, theta: Array, done: int) -> Array:
     return ball.project(settled) if isinstance(ball, Ball) else settled
 
 
-def active_radius(X: Array, y: Array, ball: Ball, loss: Loss = SQUARED) -> float:
+def active_radius(X: Array, y: Array, ball: Ball, loss: Loss = SQUARED, few: Few = None) -> float:
     """A radius at which the constraint binds: by Hölder, no minimizer of the loss has a smaller norm."""
     slopes = loss.derivative(np.zeros(len(y)), y)
     if not (dual := float(ball.dual(X.T @ slopes))):
         raise InputError("the response is constant or uncorrelated with every feature, so the solution is 0")
-    fitted = X @ np.linalg.lstsq(X, slopes)[0]
+    rows, target = (few[0], -few[1]) if few and type(loss) is Squared else (X, slopes)
+    fitted = X @ np.linalg.lstsq(rows, target, EPSILON * max(X.shape))[0]
     return float(fitted @ fitted) / (loss.curvature[1] * dual)
 
 

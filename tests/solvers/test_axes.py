@@ -227,3 +227,22 @@ def test_no_verdict_rests_on_the_projection_on_a_box(box, verdict):
     problem = Problem.from_rows(X, REAL, RING, [0.5, -0.5, 0, 0], "nuclear", box=box)
     assert projection_error(problem, 0.5) == 0
     assert check(problem, Instant(), step=1, iterations=3, limit_seconds=0).verdict == verdict
+
+
+@pytest.mark.parametrize("given", [{}, {"penalty": 0.01}, {"penalty": 0.01, "form": "penalized"}, {"radius": 1e3}])
+@pytest.mark.parametrize("kind", ["plain", "offset", "near copies", "copies"])
+def test_condensed_rows_give_the_problem_of_all_rows(monkeypatch, given, kind):
+    rng = np.random.default_rng(0)
+    tall = rng.normal(size=(20_001, 5))
+    if "copies" in kind:
+        tall[:, 4] = tall[:, 0] + 1e-3 * tall[:, 4] * (kind != "copies")
+    tall -= tall.mean(axis=0)
+    y = tall @ [1, -2, 0, 0.5, 0] + rng.normal(size=len(tall)) + 1e5 * (kind == "offset")
+    found = Problem.from_rows(tall, y, RING, **given)
+    monkeypatch.setattr("solvers.problem.instance.condensed", lambda *_: None)
+    expected = Problem.from_rows(tall, y, RING, **given)
+    assert found.reference.solved
+    assert found.ball.radius == pytest.approx(expected.ball.radius, rel=1e-9)
+    assert found.covariance.mu == pytest.approx(expected.covariance.mu, rel=1e-10)
+    np.testing.assert_allclose(found.covariance.dense(), expected.covariance.dense(), rtol=0, atol=1e-13)
+    np.testing.assert_allclose(tall @ found.theta_star, tall @ expected.theta_star, rtol=0, atol=1e-9)
