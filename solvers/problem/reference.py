@@ -125,10 +125,8 @@ def centralized(
     theta = np.zeros(X.shape[1]) if start is None else start
     wide = objective.is_lasso and X.shape[1] > 2 * max(_BATCH, len(y))
     residual = math.inf
-    if few and type(loss) is Squared:  # What is found on them must pass the solver's test on all the rows.
-        theta, _ = _minimize(small := _Objective(*few, regularizer, loss), theta)
-        if (bend := small.form(theta)) > 0:
-            residual = objective.residual(theta, bend / float(theta @ theta))
+    if few and type(loss) is Squared:
+        theta, residual = _by_few_rows(objective, _Objective(*few, regularizer, loss), theta)
     if residual > TOLERANCE:
         theta, residual = (_by_columns if wide else _minimize)(objective, theta)
     return Reference(theta, objective.mean_loss(theta), objective.gap(theta), residual <= _APPROXIMATE)
@@ -156,6 +154,16 @@ def _minimize(objective: _Objective, theta: Array) -> tuple[Array, float]:
     # A short move can hide a long way to go where the curvature is low. Newton's step goes that way.
     settled = _on_face(objective, best, done) if objective.is_lasso else best
     return (settled, least) if objective.residual(settled, descend.curvature) <= TOLERANCE else (best, least)
+
+
+def _by_few_rows(objective: _Objective, small: _Objective, theta: Array) -> tuple[Array, float]:
+    """Least squares on the condensed rows, with the residual on all. One refinement takes off the factor's rounding."""
+    theta, _ = _minimize(small, theta)
+    error = len(small.y) * (small.gradient(theta) - objective.gradient(theta))
+    shift = np.linalg.lstsq(small.X.T, error, math.sqrt(EPSILON))[0]
+    theta, _ = _minimize(replace(small, y=small.y + shift), theta)
+    bend = small.form(theta)
+    return theta, objective.residual(theta, bend / float(theta @ theta)) if bend > 0 else math.inf
 
 
 def _by_columns(objective: _Objective, theta: Array) -> tuple[Array, float]:
