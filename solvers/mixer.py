@@ -40,7 +40,10 @@ class Mixer:
         for agent, parent in parents.items():
             self.bytes += message_bytes(held[agent])
             held[parent] = found = combine(held[parent], _received(held[agent]))
-        self.rounds, self.bytes = self.rounds + 2 * depth, self.bytes + len(parents) * message_bytes(found)
+        for agent, parent in reversed(parents.items()):
+            self.bytes += message_bytes(held[parent])
+            held[agent] = _received(held[parent])
+        self.rounds += 2 * depth
         return found
 
     @cached_property
