@@ -126,7 +126,7 @@ def _more_rounds(assessment: Assessment, form: Statement) -> str:
     network = assessment.problem.network
     rounds = rounds_needed(form, assessment.constants, network, assessment.problem)
     if not (rounds and rounds > network.rounds):
-        return "More rounds do not mend it."
+        return "No larger number of rounds was found to mend it."
     return f"Use --rounds {rounds} or more." if network.fixed and network.nonnegative else f"Try --rounds {rounds}."
 
 

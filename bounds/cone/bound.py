@@ -84,7 +84,7 @@ def _advice(bound: ConeBound) -> list[str]:
         return [*advice, f"It was not computed: {bound.skipped}"]
     if below_one.status == "undecided":
         remedy = f"Use --rounds {bound.rounds}." if bound.rounds else "Use more --rounds."
-        remedy = remedy if bound.rounds_help else "A perfect network would not mend it."
+        remedy = remedy if bound.rounds_help else "No larger number of rounds was found to mend it."
         advice.append(f"It needs q < 1, and q is known only to lie between {_short(lower)} and {_short(q)}. {remedy}")
     return advice
 

@@ -69,7 +69,7 @@ class ConeBound(Prediction):
     rounds: int | None = None
     """Where q is not below 1, gossip rounds with which it would be."""
     rounds_help: bool = field(default=False, kw_only=True)
-    """Whether q is not below 1, and would be with more rounds."""
+    """Whether q is not below 1, and was found to be with more rounds."""
     skipped: str | None = None
     """Why there is no upper bound on q."""
     path: Path | None = None
