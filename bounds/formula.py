@@ -19,9 +19,19 @@ PREMISE_TOLERANCE = 1e-12
 _GRID = 512
 
 
+def as_formula(given: Any) -> sympy.Expr:
+    """A number or a SymPy expression. Text is not parsed, since SymPy would run it as code."""
+    try:
+        return sympy.sympify(given, strict=True)
+    except sympy.SympifyError as error:
+        raise InputError(
+            f"{given!r} is no formula: build one from bounds.symbols, such as r0 / t, with no quotes"
+        ) from error
+
+
 @cache
 def _compiled(expression: sympy.Expr) -> tuple[tuple[str, ...], Callable[..., Any]]:
-    arguments = sorted(sympy.sympify(expression, strict=True).free_symbols, key=str)
+    arguments = sorted(as_formula(expression).free_symbols, key=str)
     used = {str(symbol): sympy.Symbol(f"x{place}") for place, symbol in enumerate(arguments)}
     printer = SciPyPrinter({"strict": True})
     try:

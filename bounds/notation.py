@@ -9,7 +9,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from bounds import symbols
-from bounds.formula import Condition
+from bounds.formula import Condition, as_formula
 from bounds.symbols import NOTATION
 
 Notation = tuple[tuple[str, str], ...]
@@ -46,7 +46,7 @@ class Abbreviation:
 
 def written(expression: sympy.Expr, abbreviations: Sequence[Abbreviation] = (), notation: Notation = ()) -> str:
     """As in "(1 − α μ/4)/(1 − α ζ)". A space is a product, and a user's symbol stands as its name."""
-    expression = sympy.sympify(expression, strict=True)
+    expression = as_formula(expression)
     for each in abbreviations:
         core = each.value / each.factor
         if core.free_symbols <= expression.free_symbols:

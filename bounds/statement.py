@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from bounds import symbols
-from bounds.formula import GRADIENT_STEP, Condition, evaluate, largest, names
+from bounds.formula import GRADIENT_STEP, Condition, as_formula, evaluate, largest, names
 from bounds.measures import as_measure
 from bounds.prediction import Constant, Constants, Prediction, Premise, highs, judge, lows
 from solvers.methods import Method, as_method
@@ -59,7 +59,7 @@ class Statement:
         if self.linear == (self.floor is sympy.nan) or self.linear == (self.envelope is not None):
             raise InputError(f"{self.name} needs a rate and a floor, or else an envelope, and not both")
         if self.envelope is not None:
-            object.__setattr__(self, "envelope", sympy.sympify(self.envelope, strict=True))
+            object.__setattr__(self, "envelope", as_formula(self.envelope))
             if self.prefactor != 1:
                 raise InputError(f"{self.name} has an envelope, so its prefactor belongs in that")
         if not all(isinstance(each, Condition) for each in (*self.premises, *self.remarks)):

@@ -22,7 +22,7 @@ from checks.core.describe import describe_statement
 from reports.document import Formulas
 from reports.latex import latex_math
 from reports.markup import html_text
-from solvers import Problem
+from solvers import InputError, Problem
 from solvers.methods import METHODS
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -232,3 +232,12 @@ def test_a_violated_step_is_among_those_shown():
     stored["steps"][-1]["verdict"] = "violated"
     shown = reports.document(stored).tables[0].brief
     assert {stored["steps"][-1]["name"], "theorem2", stored["budget"]["largest_share"]} <= set(shown.step)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [{"envelope": "r0/t"}, {"rate": "1 - step", "floor": 0}, {"rate": 0.5, "floor": 0, "terms": {"own": "mu"}}],
+)
+def test_a_formula_given_as_text_is_refused(parts):
+    with pytest.raises(InputError, match="is no formula"):
+        checks.check(checks.load_problem(dim=2), Theorem("mine", "Mine", "dgd2", (), **parts), iterations=1)
