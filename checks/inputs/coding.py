@@ -114,7 +114,8 @@ class Coding:
                 records.append({"feature": feature, "site": site, "mean": mean, "spread": spread, "gaps": count})
                 if flat and moments.rows > 1 and name not in self.levels:
                     notes.append(f"column {feature} is {mean:g} throughout {site}")
-        note = f"Constant at one site but not at others: {some(notes, 8)}. If that means not measured, see --missing."
+        note = f"Constant at one site but not at others: {some(notes, 8)}. If that means not measured, leave the "
+        note += "column out, with --ignore or from --features."
         return records, [note] * bool(notes)
 
 
