@@ -78,9 +78,12 @@ def listed(option: str | None, names: Collection[str] = ()) -> list[str]:
 
 
 def _found(name: str, names: Collection[str], holds: str) -> str:
-    if len(found := matches(name, names)) != 1:
-        raise InputError(f"there is no {'single ' * bool(found)}column or variable {name!r}; {holds}")
-    return found[0]
+    if len(found := matches(name, names)) == 1:
+        return found[0]
+    ends = re.split(r"-|–|:|\.\.", name)
+    if not found and len(ends) == 2 and all(matches(end.strip(), names) for end in ends):
+        raise InputError(f"{name!r} is a range, and ranges are not read; list each column, with commas between them")
+    raise InputError(f"there is no {'single ' * bool(found)}column or variable {name!r}; {holds}")
 
 
 def read_tables(wanted: Wanted) -> tuple[list[Table], list[str]]:

@@ -174,6 +174,15 @@ def test_a_transposed_table(tmp_path, top):
     assert read(problem) == ([[31, 0.5], [45, -1.5], [27, 2]], [1, 2, 4])
 
 
+@pytest.mark.parametrize("option", ["features", "ignore", "categorical"])
+@pytest.mark.parametrize("span", ["1-3", "1:3", "1..3"])
+def test_a_range_of_columns_is_refused_as_one(tmp_path, option, span):
+    np.savetxt(tmp_path / "d.csv", np.random.default_rng(0).normal(size=(9, 4)), delimiter=",")
+    with pytest.raises(InputError, match="list each column") as refused:
+        load_problem(data=tmp_path / "d.csv", response="4", agents=1, **{option: span})
+    assert "--transpose" not in str(refused.value)
+
+
 @pytest.mark.parametrize(
     ("content", "transpose", "cause"),
     [
