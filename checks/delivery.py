@@ -34,7 +34,7 @@ def run_and_deliver(name: str, job: str, settings: CommandSettings, argument: st
             result = _run(name, job, settings, argument, ctrl_c)
             ctrl_c.check()
             try:
-                _print(result, to_stdout, settings.verbose)
+                _print(result, to_stdout, settings)
             except Exception:  # A closed pipe, as after `| head`, must not cost the files.
                 _store(result, json_file, settings.out, ctrl_c)
                 raise
@@ -57,12 +57,12 @@ def _require_apart(settings: CommandSettings) -> None:
                 raise InputError(f"--out would write to {folder}, the folder of the data; choose another one")
 
 
-def _print(result: Result, as_json: bool, verbose: bool) -> None:
+def _print(result: Result, as_json: bool, settings: CommandSettings) -> None:
     try:
         if as_json:
             click.echo(result.to_json(), nl=False)
         else:
-            reports.show(result.record, verbose)
+            reports.show(result.record, settings.verbose, saved=bool(settings.out))
     except (BrokenPipeError, SystemExit) as error:  # rich answers a closed pipe with SystemExit(1).
         raise BrokenPipeError from error
     except OSError as error:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _COLOURS = {"good": "green", "open": "yellow", "bad": "red"}
 
 
-def show(record: Record, verbose: bool = False) -> None:
+def show(record: Record, verbose: bool = False, saved: bool = False) -> None:
     """Print the headline and the answer or, if `verbose`, all the sentences and tables with their symbols."""
     from rich.console import Console
     from rich.text import Text
@@ -39,7 +39,8 @@ def show(record: Record, verbose: bool = False) -> None:
             else:
                 say(Text("\n" + "\n".join(map(one_line, block.content))))
     if not verbose:
-        say(Text("--verbose shows every table and note, and --out DIR writes the report.", "dim"))
+        report = "" if saved else ", and --out DIR writes the report"
+        say(Text(f"--verbose shows every table and note{report}.", "dim"))
 
 
 def _explained(definitions: Sequence[Definition]) -> str:

@@ -174,3 +174,8 @@ def test_a_result_in_another_place_gets_the_remedy(run, refusal, tmp_path, monke
 
 def test_a_far_name_gets_no_guess(refusal):
     assert "did you mean" not in refusal("sweep", "--vary", "alpha=1,2")
+
+
+def test_out_is_suggested_only_where_it_was_not_given(run, tmp_path):
+    assert "--out" in run("bounds").stdout
+    assert "--out" not in run("bounds", "--out", tmp_path / "out").stdout
