@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from reports.document import Document, Figure, Formulas, Plot, Section, Table, data_frame
+from reports.document import Document, Figure, Formulas, Plot, Section, Table, Verbatim, data_frame
 from reports.figures import line_style
 from reports.markup import counted, text
 from reports.records.base import Number, Stored
-from reports.records.problem import ProblemRecord, error_label, problem_notes
+from reports.records.problem import ProblemRecord, error_label, network_phrase, problem_notes
 from reports.records.theorem import BoundRecord, RunRecord
 
 Range = tuple[float, float]
@@ -71,6 +71,9 @@ def view(record: ProveRecord) -> Document:
     if row and row.refused:
         return Document(f"{record.label}: undecided", tuple(f"{each}." for each in row.advice), notes=notes)
     summary, tables, plots = [_subject(record), _above(record), _below(record)], list[Table](), list[Plot]()
+    if problem := record.problem:
+        size = f"{counted(problem.agents, 'agent')}, {problem.rows:,} rows and {counted(problem.dim, 'feature')}"
+        summary.insert(0, Verbatim(f"The problem has {size}. Network: {network_phrase(problem)}."))
     if record.curves:
         plots.append(Plot("rates", "The rate against the step and against ρ", partial(_draw_curves, record), _UNSTORED))
         points = [(name, *point) for name, curve in record.curves.items() for point in curve]
@@ -158,7 +161,7 @@ def _below(record: ProveRecord) -> str:
     elif abs(lower - 1) < 1e-7:
         found += " That is within 1e-7 of 1, where no certificate is looked for."
     if record.stacks > 1:
-        found += " That rate is of all its stacks, from any start: θ alone, with the others from 0, may be faster."
+        found += " These rates let the method's memory start anywhere. A run starts it at 0, and may be faster."
     return found + " Without --step, the steps are searched." * (not record.rate and not record.curves)
 
 
