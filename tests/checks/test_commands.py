@@ -177,5 +177,5 @@ def test_a_far_name_gets_no_guess(refusal):
 
 
 def test_out_is_suggested_only_where_it_was_not_given(run, tmp_path):
-    assert "--out" in run("bounds").stdout
-    assert "--out" not in run("bounds", "--out", tmp_path / "out").stdout
+    assert "--out" in run("theorem2").stdout
+    assert "--out" not in run("theorem2", "--out", tmp_path / "out").stdout

@@ -135,7 +135,8 @@ def test_it_is_a_bound_of_any_check(small):
 
 def test_the_answer_names_the_network_that_was_assumed(run):
     answer = run("prove", "--method", "atc", "--step", 0.5, "--dim", 4, "--sparsity", 1).stdout
-    assert "5 agents" in answer and "ring" in answer
+    assert "5 agents" in answer
+    assert "Network: ring" in answer
 
 
 def test_a_wide_problem_is_told_why_it_is_not_covered():
