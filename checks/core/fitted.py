@@ -1,6 +1,7 @@
 """What a run has fitted, in the units of the user's data: its coefficients, or the matrix that it filled in."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from solvers import Problem
 from solvers.problem import Array
 from solvers.problem.completion import column_means
 from solvers.problem.singular import factors
+
+_DROPPED = 1e-9
+"""The stored factors give the matrix to this share of its Frobenius norm."""
 
 
 def describe_coefficients(
@@ -23,7 +27,8 @@ def describe_coefficients(
     units: Units | None = problem.origin.get(UNITS)
     if units is None or problem.reference is None:
         return None
-    agents = _agent_names(problem)
+    named = problem.origin.get("holders") or problem.origin.get("nodes")
+    agents = told_apart(named or [str(agent) for agent in range(problem.agents)])
     intercepts, values = units.restored(np.vstack([problem.theta_star, theta]))
     owners = units.test_owners
     if problem.test is None or (owners is not None and len(owners) != len(problem.test[1])):
@@ -49,15 +54,10 @@ def describe_coefficients(
     )
 
 
-def _agent_names(problem: Problem) -> list[str]:
-    """As the data names them, or else the graph, whose labels may repeat. Otherwise they count from 0."""
-    names = problem.origin.get("holders") or problem.origin.get("nodes") or list(map(str, range(problem.agents)))
+def told_apart(names: Sequence[str]) -> list[str]:
+    """A name for each agent. A graph's labels may repeat."""
     repeats = Counter(names)
     return [name if repeats[name] == 1 else f"{name} (agent {agent})" for agent, name in enumerate(names)]
-
-
-_DROPPED = 1e-9
-"""The stored factors give the matrix to this share of its Frobenius norm."""
 
 
 def describe_completion(problem: Problem, theta: Array) -> CompletionRecord | None:

@@ -28,11 +28,25 @@ S = TypeVar("S", bound=Stored)
 
 @dataclass(frozen=True)
 class Result:
-    """`record` is the stored JSON. Its keys are also items and attributes: `result.verdict`."""
+    """What every call returns. `Result.load` opens a stored one.
+
+    Parameters
+    ----------
+    record
+        The stored JSON. Its keys are also items and attributes of the result.
+    failed
+        Whether a bound was violated or a requirement not met, which is exit status 1.
+
+    Examples
+    --------
+    >>> import checks
+    >>> result = checks.check_errata("lemma2-penalty")
+    >>> result.kind, result["confirmed"], result.failed, list(result.tables())
+    ('errata', 1, False, ['errata', 'statements'])
+    """
 
     record: dict[str, Any]
     failed: bool = False
-    """Whether a bound was violated or a requirement not met, which is exit status 1."""
 
     @classmethod
     def holding(cls, model: Stored, failed: bool = False) -> Self:

@@ -64,6 +64,11 @@ class Study:
     origin: dict[str, Any]
     notes: list[str]
 
+    @property
+    def files(self) -> list[dict[str, str]]:
+        """The name and the hash of each file that was read."""
+        return self.origin.get("data_files") or [*filter(None, [self.origin.get("data_file")])]
+
 
 def read_rows(
     settings: DataSettings, response: Literal["numbers", "labels"] | None = "numbers", coding: Any = None

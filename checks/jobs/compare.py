@@ -22,15 +22,14 @@ from checks.inputs.build import build_problem
 from checks.inputs.plugins import Catalog
 from reports.records.compare import Band, CompareRecord, MethodRun, Optimum, Trial
 from solvers import InputError, Method, Problem, Trace, solve
-from solvers.methods import METHODS, as_method, takes_momentum, with_momentum
+from solvers.methods import as_method, takes_momentum, with_momentum
 from solvers.problem.arrays import count, squared_rows
 
 
 def run_command(settings: CompareSettings, progress: Progress) -> Result:
     """Compare the named methods, or else all those built in and of the plug-ins."""
     catalog = Catalog.of(settings.plugin)
-    usable = [name for name, method in catalog.methods.items() if takes_momentum(method) or not settings.momentum]
-    methods = list(catalog.chosen(settings.methods or usable).values())
+    methods = list(catalog.chosen(settings.methods or _usable(catalog, settings.momentum)).values())
     progress("Building the problem", 0, None)
 
     def draw(offset: int) -> Problem:
@@ -87,8 +86,8 @@ def compare_methods(
     60
     """
     tolerance = CompareSettings.gather({"tolerance": tolerance, "momentum": momentum, "seeds": seeds}).tolerance
-    usable = [name for name, method in METHODS.items() if takes_momentum(method) or not momentum]
-    if isinstance(methods, str | Method) or not (given := list(usable if methods is None else methods)):
+    methods = _usable(Catalog(), momentum) if methods is None else methods
+    if isinstance(methods, str | Method) or not (given := list(methods)):
         raise InputError("methods must be a list of at least one name or Method")
     chosen = {name: with_momentum(method, momentum) for name, method in Catalog().chosen(given).items()}
     if tune and step is not None:
@@ -151,6 +150,10 @@ def compare_methods(
         seeds=seeds,
     )
     return Result.holding(record)
+
+
+def _usable(catalog: Catalog, momentum: float) -> list[str]:
+    return [name for name, method in catalog.methods.items() if takes_momentum(method) or not momentum]
 
 
 def _with_other_losses(problem: Problem, offset: int) -> Problem:

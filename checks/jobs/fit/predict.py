@@ -28,7 +28,21 @@ from solvers import InputError
 
 
 class Fit(Result):
-    """The result of `fit_model`. `Fit.load` opens a stored one."""
+    """The result of `fit_model`, which can `predict`. `Fit.load` opens a stored one.
+
+    Parameters
+    ----------
+    record, failed
+        As for `Result`.
+
+    Examples
+    --------
+    >>> import checks, pandas as pd
+    >>> rows = pd.DataFrame({"x": range(10), "y": range(1, 21, 2)})
+    >>> fit = checks.fit_model(data=rows, response="y", features="x", agents=2, penalty=0)
+    >>> fit.predict(pd.DataFrame({"x": [20]})).prediction.round(6).tolist()
+    [41.0]
+    """
 
     def predict(
         self,
@@ -69,7 +83,7 @@ class Fit(Result):
             raise InputError("--site does not go with --agent-column")
         if (site or agent_column) and not levels:
             raise InputError("this fit has one intercept for all sites, so it needs no site")
-        column = agent_column or (stated.get("agent_column") if levels and not site else None)
+        column: Any = agent_column or (stated.get("agent_column") if levels and not site else None)
         # A word for a gap in the response names a column that new rows need not have.
         known = {"", *map(folded, record.columns), folded(str(column))}
         words = DataSettings.gather({"missing": stated.get("missing", [])}).missing

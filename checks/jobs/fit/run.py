@@ -54,10 +54,10 @@ def fit_model(*, progress: Progress = silent, **settings: Unpack[FitOptions]) ->
 
     Examples
     --------
-    >>> import pandas as pd
+    >>> import checks, pandas as pd
     >>> north, south = (pd.DataFrame({"x": range(6), "y": [2 * x + a for x in range(6)]}) for a in (0, 10))
     >>> sites = {"north": north, "south": south}
-    >>> fit = fit_model(data=sites, response="y", features="x", site_intercepts=True, penalty=0)
+    >>> fit = checks.fit_model(data=sites, response="y", features="x", site_intercepts=True, penalty=0)
     >>> fit.predict(pd.DataFrame({"x": [1]}), site="south").prediction.round(6).tolist()
     [12.0]
     """
@@ -113,9 +113,9 @@ def fit_with(settings: FitSettings, progress: Progress = silent) -> Fit:
         ) from error
     penalty, path, notes = settings.penalty, None, [*sites.notes, *coding.notes]
     if penalty is None and fitted.largest_penalty:
-        subsets = _subsets(sites, [y for _, y in train], list(counts.values()), settings)
+        subsets, held_out = _subsets(sites, [y for _, y in train], list(counts.values()), settings)
         try:
-            path = _path(lasso(subsets[0]), fitted.largest_penalty, subsets[1], coding.names, settings, progress)
+            path = _path(lasso(subsets), fitted.largest_penalty, held_out, coding.names, settings, progress)
         except Separated as error:
             raise InputError(
                 "without the rows of one fold the classes are separated, or one is absent, so the penalty cannot be "

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from checks.core.fitted import told_apart
 from checks.core.gossip import MpiMixer
 from checks.core.world import launched, require_alike, stated_settings, together, world
 from checks.fit import FitSettings
 from checks.inputs.cells import is_number, to_number
 from checks.inputs.coding import Coding, Schema
-from checks.inputs.files import folded, in_order, some, tables_in
+from checks.inputs.files import folded, in_order, parquet_parts, some, tables_in
 from checks.inputs.networks import Wiring, build_network
 from checks.inputs.problem_settings import DataSettings, NetworkSettings, ProblemSettings
 from checks.inputs.rows import Site, Study, read_rows
@@ -78,11 +79,8 @@ _Read = tuple[dict[int, Site], list[str], Wiring, dict[str, Any], list[str]]
 def _all(settings: FitSettings) -> _Read:
     study = read_study(settings)
     wiring, sites = deal(study.sites, of_network(settings))
-    nodes, repeats = wiring.network.nodes, Counter(wiring.network.nodes)
-    names = [node if repeats[node] == 1 else f"{node} (agent {agent})" for agent, node in enumerate(nodes)]
-    files = study.origin.get("data_files") or [*filter(None, [study.origin.get("data_file")])]
-    origin = {"response": study.origin["response"], "files": files}
-    return dict(enumerate(sites)), list(wiring.sites) or names, wiring, origin, study.notes
+    origin = {"response": study.origin["response"], "files": study.files}
+    return dict(enumerate(sites)), list(wiring.sites) or told_apart(wiring.network.nodes), wiring, origin, study.notes
 
 
 def _one_of_many(settings: FitSettings) -> _Read:
@@ -102,7 +100,7 @@ def _one_of_many(settings: FitSettings) -> _Read:
         return study
 
     (site,) = (study := together(read)).sites
-    hello = site.name or str(rank), study.origin["response"], study.origin.get("data_files", []), study.notes
+    hello = site.name or str(rank), study.origin["response"], study.files, study.notes
     given, responses, files, notes = zip(*world().allgather(hello), strict=True)
     for sha, times in Counter(file["sha256"] for file in chain(*files)).most_common(1):
         if times > 1:
@@ -120,7 +118,8 @@ def _one_of_many(settings: FitSettings) -> _Read:
 def _files(settings: FitSettings) -> list[Path]:
     """Those that --data names or holds. None is opened."""
     given = settings.data if isinstance(settings.data, list) else [settings.data]
-    paths = (tables_in(path)[0] if os.path.isdir(path) else [path] for path in given if isinstance(path, Path))
+    named = [path for path in given if isinstance(path, Path)]
+    paths = (tables_in(path)[0] if os.path.isdir(path) and not parquet_parts(path) else [path] for path in named)
     return [path for path in chain(*paths) if path.resolve() != Path(settings.graph).resolve()]
 
 

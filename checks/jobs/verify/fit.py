@@ -33,8 +33,8 @@ def _claims(received: Received) -> Iterator[Claim]:
     record: FitRecord = received.record
     settings = _settings(received)
     study = read_study(settings)
-    files = study.origin.get("data_files") or [*filter(None, [study.origin.get("data_file")])]
-    if files and record.files and {file["sha256"] for file in files} != {file.sha256 for file in record.files}:
+    given, stated = {file["sha256"] for file in study.files}, {file.sha256 for file in record.files}
+    if given and stated and given != stated:
         raise InputError(f"the fit was made from other data: {len(record.files)} files, which --data must all name")
     yield same("only a converged fit has coefficients", record.status == "converged", bool(record.coefficients))
     if not (fitted := record.coefficients):
