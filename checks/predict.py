@@ -17,7 +17,7 @@ class PredictSettings(CommandSettings):
     site: str | None = Field(None, description="The site of all the rows, for a fit with site intercepts.")
     agent_column: str | None = Field(None, description="The column that names each row's site.  [default: the fit's]")
     sheet: str | None = Field(None, description="The workbook's sheet.  [default: the only one with data]")
-    drop_incomplete: bool = Field(False, description="Give no prediction for a row that lacks a feature.")
+    drop_incomplete: bool = Field(False, description="Leave the prediction empty for a row that lacks a feature.")
 
 
 _HELP = """What does a stored fit predict for new rows?

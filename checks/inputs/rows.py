@@ -63,6 +63,8 @@ class Study:
     sites: list[Site]
     origin: dict[str, Any]
     notes: list[str]
+    numbers: dict[str | None, pd.Index]
+    """The numbers of all the rows that were read, complete or not, by the name of their table."""
 
     @property
     def files(self) -> list[dict[str, str]]:
@@ -102,7 +104,8 @@ def read_rows(
         notes += [total] * bool(origin["dropped_rows"])
     if not any(site.trains.any() for site in sites):
         raise InputError(f"none of the first {settings.train_rows} rows, which train, is complete")
-    return Study([site for site in sites if len(site.frame)], origin, notes)
+    numbers = {table.site: table.frame.index for table in tables}
+    return Study([site for site in sites if len(site.frame)], origin, notes, numbers)
 
 
 def _site(table: Table, frame: pd.DataFrame) -> Site:

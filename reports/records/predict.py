@@ -29,9 +29,12 @@ def view(record: PredictRecord) -> Document:
     what = quoted(record.response)
     if record.positive:
         what = f"the probability that {what} is {' or '.join(map(quoted, record.positive))}"
-    where = f"All are written to {record.csv}." if record.csv else "--csv FILE writes them all."
+    where = f"Every row is written to {record.csv}." if record.csv else "--csv FILE writes every row."
+    empty = int(frame["prediction"].isna().sum())
+    if empty:
+        where = f"Incomplete, and kept in place with an empty prediction: {counted(empty, 'row')}. {where}"
     return Document(
-        f"Predicted {what} for {counted(len(frame), 'row')}",
+        f"Predicted {what} for {f'{len(frame) - empty:,} of ' * bool(empty)}{counted(len(frame), 'row')}",
         (Verbatim(where),),
         (Table("first-predictions", "The first rows", frame.head(_SHOWN), names=("file",)),),
         files=(Table("predictions", "Predictions", frame, names=("file",)),),

@@ -15,7 +15,7 @@ from checks.core.result import Result
 from checks.inputs.coding import Coding
 from checks.inputs.files import folded, some
 from checks.inputs.problem_settings import DataSettings
-from checks.inputs.rows import Site, read_rows
+from checks.inputs.rows import read_rows
 from checks.inputs.tables import site_of
 from checks.options import File
 from checks.predict import PredictSettings
@@ -65,7 +65,7 @@ class Fit(Result):
         sheet
             That of a workbook.
         drop_incomplete
-            Whether to leave out the rows that lack a feature. Otherwise they are refused.
+            Whether rows that lack a feature or their site get NaN. Otherwise they are refused.
 
         Returns
         -------
@@ -92,20 +92,23 @@ class Fit(Result):
         settings = DataSettings.gather({**given, "data": data, "transpose": stated.get("transpose", False)})
         coding, parts = Coding(record.columns, record.levels), []
         lone = site_of(settings.data) if isinstance(settings.data, Path) else None
-        for rows in read_rows(settings, response=None, coding=coding).sites:
+        study = read_rows(settings, response=None, coding=coding)
+        for rows in study.sites:
             level = _intercept(levels, site or rows.name or lone) if levels else fitted.intercept
-            parts.append(pd.Series(coding.design(rows) @ np.array(fitted.values) + level, _places(rows, column)))
-        u = pd.concat(parts).sort_index()
+            places = _places(rows.tables if column else rows.name, rows.frame.index)
+            parts.append(pd.Series(coding.design(rows) @ np.array(fitted.values) + level, places))
+        # An incomplete row keeps its place, or predictions that are pasted beside the data would be of other rows.
+        first, *others = (_places(*each) for each in study.numbers.items())
+        u = pd.concat(parts).reindex(first.append(others)).sort_index()
         if isinstance(data, pd.DataFrame):
             u.index = (data.columns if settings.transpose else data.index)[u.index - 1]
         return pd.DataFrame({"prediction": expit(u), "log_odds": u} if record.positive else {"prediction": u})
 
 
-def _places(rows: Site, agent_column: str | None) -> pd.Index:
+def _places(files: Any, numbers: pd.Index) -> pd.Index:
     """Each row's number and, where the data is a folder or several tables, the name of its own."""
-    numbers, files = rows.frame.index.rename("row"), rows.tables if agent_column else rows.name
     if files is None:
-        return numbers
+        return numbers.rename("row")
     return pd.MultiIndex.from_arrays([np.broadcast_to(files, len(numbers)), numbers], names=["file", "row"])
 
 

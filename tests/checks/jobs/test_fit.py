@@ -251,7 +251,8 @@ def test_a_stored_fit_predicts_for_a_new_file(run, tmp_path):
     assert len(Fit.load(out).predict(folder / "graz.csv")) == 25
     gappy = new.assign(dose=[np.nan, 0]).set_axis(["p", "q"])
     assert Fit.load(out).predict(gappy, site="bern", drop_incomplete=True).log_odds.to_dict() == {
-        "q": pytest.approx(u[1])
+        "p": pytest.approx(np.nan, nan_ok=True),
+        "q": pytest.approx(u[1]),
     }
     for frame, site, cause in [
         (new.assign(arm="d"), "bern", "'d'"),
@@ -302,6 +303,24 @@ def test_the_page_has_the_coefficients_before_the_figure():
     parts = on_page(document(fit_model(data=study(), **LINEAR, folds=2).record), defaultdict(list))
     assert [part.blocks[0].form for part in parts[:3]] == ["answer", "table", "plot"]
     assert parts[1].title == "Coefficients"
+
+
+@pytest.mark.parametrize("given", [{}, {"agent_column": "at"}])
+@pytest.mark.parametrize("whole_folder", [False, True])
+def test_an_incomplete_row_keeps_its_place_among_the_predictions(run, tmp_path, given, whole_folder):
+    fit = fit_model(data=study(), **LINEAR, penalty=0.1, site_intercepts=True)
+    (stored := tmp_path / "fit.json").write_text(fit.to_json(), "utf-8")
+    full = {name: each.assign(at=["lund", "oslo"] * 3) for name, each in study((6, 6), seed=1).items()}
+    gappy = {name: each.assign(age=each.age.mask(each.index.isin([0, 5]))) for name, each in full.items()}
+    gappy["bern"].loc[2, "at"] = None
+    found = {}
+    for name, sites in ("full", full), ("gappy", gappy):
+        data, csv = written(sites, tmp_path / name) / ("" if whole_folder else "bern.csv"), tmp_path / f"{name}.csv"
+        answer = run("predict", stored, "--data", data, "--csv", csv, "--drop-incomplete", *words(given)).stdout
+        found[name] = pd.read_csv(csv)
+    found["full"].loc[[0, 5, *[2] * bool(given), *[6, 11] * whole_folder], "prediction"] = np.nan
+    pd.testing.assert_frame_equal(found["gappy"], found["full"])
+    assert f"{found['full'].prediction.count()} of {len(found['full'])} rows" in answer
 
 
 def test_predictions_replace_only_predictions(run, refusal, tmp_path):
