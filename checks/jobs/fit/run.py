@@ -1,7 +1,7 @@
 """The fit across sites: the penalty by cross-validation, the fit at that penalty, and its record."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from importlib import metadata
 from itertools import accumulate, chain
@@ -22,6 +22,7 @@ from checks.jobs.fit.lasso import Lasso, Mask, Separated
 from checks.jobs.fit.predict import Fit
 from checks.jobs.fit.sites import FEWEST_ROWS, Sites, agree_on_classes, agree_on_coding, join, response_of
 from checks.options import FitOptions
+from reports.markup import counted
 from reports.records.fit import Coefficients, Communication, FitRecord, PathRecord, SiteRecord
 from reports.records.problem import changed_weights
 from solvers import InputError, Logistic, Squared
@@ -144,6 +145,7 @@ def fit_with(settings: FitSettings, progress: Progress = silent) -> Fit:
             test_error = 2 * total / count if count else None
 
     features, warnings = coding.site_table({name: (moments, gaps) for name, (_, moments, gaps) in told.items()})
+    warnings += _small_classes(counts, settings.site_intercepts)
     if fitted.collinear:
         warnings.append("The unpenalized features and the intercepts are collinear: other coefficients fit as well.")
     # Each process has counted its own bytes.
@@ -180,6 +182,19 @@ def fit_with(settings: FitSettings, progress: Progress = silent) -> Fit:
     if launched():
         found.record["versions"]["mpi4py"] = metadata.version("mpi4py")
     return found
+
+
+def _small_classes(counts: Mapping[str, SiteRecord], own_intercepts: bool) -> list[str]:
+    """A site's gradients give away the mean of each of its classes."""
+    small = [
+        f"{name} has {counted(rows, 'row')} of class {label}"
+        for name, site in counts.items()
+        if site.cases is not None
+        for label, rows in enumerate((site.rows - site.cases, site.cases))
+        if 0 < rows < FEWEST_ROWS
+    ]
+    risk = "A site's messages can give away so few rows" + ", and its intercept rests on them" * own_intercepts
+    return [f"Fewer than {FEWEST_ROWS} rows in a class: {some(small)}. {risk}."] * bool(small)
 
 
 def _unpenalized(coding: Coding, settings: FitSettings) -> Mask:

@@ -234,6 +234,16 @@ def test_a_fit_that_stops_has_no_coefficients(run, tmp_path, given):
         fit.predict(study()["bern"])
 
 
+@pytest.mark.parametrize("own", [False, True])
+def test_a_small_class_is_named_in_the_answer(own):
+    sites = study()
+    for name, cases in ("bern", 39), ("graz", 4), ("lund", 5), ("oslo", 25):
+        sites[name]["ill"] = np.where(sites[name].index < cases, "yes", "no")
+    (warning,) = fit_model(data=sites, **BINARY, penalty=0.1, site_intercepts=own).warnings
+    assert "bern has 1 row of class 0, graz has 4 rows of class 1." in warning
+    assert ("intercept" in warning) == own
+
+
 def test_a_stored_fit_predicts_for_a_new_file(run, tmp_path):
     folder, out, csv = written(study(), tmp_path / "sites"), tmp_path / "out", tmp_path / "new.csv"
     assert run("fit", *words(BINARY | {"data": folder, "site_intercepts": True, "out": out})).exit_code == 0
