@@ -46,11 +46,11 @@ def test_a_released_result_opens_whole(file):
 def test_its_command_still_runs_and_gives_every_key(file, record, tmp_path, monkeypatch):
     stored = read(file)
     monkeypatch.chdir(tmp_path)
-    for data in file.parent.glob("*.csv"):
+    for data in (*file.parent.glob("*.csv"), file.with_name("format1-fit.json")):
         shutil.copy(data, tmp_path)
     assert keys(stored) <= keys(record(*shlex.split(stored["command"])[1:]))
 
 
-@each([file for file in STORED if read(file)["kind"] in ("theorem", "plan")])
+@each([file for file in STORED if read(file)["kind"] in ("theorem", "plan", "fit", "prove")])
 def test_its_certificates_still_hold(file):
     assert checks.verify_result(file).holds
