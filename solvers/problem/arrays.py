@@ -104,5 +104,6 @@ def condensed(X: Array, y: Array) -> tuple[Array, Array] | None:
     if rows < _TALL * (size := max(2048, 8 * dim)):
         return None
     blocks = (np.column_stack([X[at : at + size], y[at : at + size]]) for at in range(0, rows, size))
-    factor = np.linalg.qr(np.vstack([np.linalg.qr(block, "r") for block in blocks]), "r") * math.sqrt((dim + 1) / rows)
+    triangles = np.vstack([np.linalg.qr(block, "r") for block in blocks])
+    factor = np.asarray(np.linalg.qr(triangles, "r")) * math.sqrt((dim + 1) / rows)
     return factor[:, :dim].copy(), factor[:, dim].copy()
