@@ -88,7 +88,10 @@ def require_defined(record, capsys):
 @pytest.mark.parametrize("file", STORED, ids=lambda file: file.stem)
 def test_a_released_result_defines_its_symbols(file, capsys):
     stored = json.loads(file.read_text(encoding="utf-8"))
-    if fit := stored.get("coefficients"):  # The reader would take a feature or a site of one letter for a symbol.
+    # The reader would take a feature or a site of one letter for a symbol.
+    if stored["kind"] == "fit":
+        stored = json.loads(re.sub(r'"([a-z])"', r'"name\1"', json.dumps(stored)))
+    elif fit := stored.get("coefficients"):
         fit["names"] = [f"feature{name}" for name in fit["names"]]
         for key in ("agents", "agent_intercepts", "held_out"):
             fit[key] = {f"site{name}": value for name, value in fit[key].items()}
