@@ -28,7 +28,7 @@ Named = tuple[pd.DataFrame, list[str]]
 class Wanted(EntriesSettings):
     """The settings, and what the response is read as. None is for new rows, which have none."""
 
-    kind: Literal["numbers", "labels"] | None
+    kind: Literal["numbers", "labels"] | None = "numbers"
 
     @property
     def labels(self) -> list[str]:

@@ -111,7 +111,8 @@ def test_incomplete_rows_are_counted_for_each_site(sites):
     bern = BERN.replace("y\n", "y\n50,rare,TRUE,\n") + "NA,old,TRUE,3\n"
     problem = load_problem(data=sites(Bern=bern), drop_incomplete=True, **AS_READ)
     assert (read(problem), problem.origin["dropped"]) == ((X, Y), {"Bern": 2, "Lund": 0})
-    assert any(re.search("Bern.* 2 of 5 .*rows 2, 6.* age, y", note) for note in problem.notes)
+    for pattern in ("Bern.* age, y.*rows 2, 6", f"2 of {len(Y) + 2} rows.*2 at Bern"):
+        assert any(re.search(pattern, note) for note in problem.notes)
 
 
 def test_only_the_columns_in_use_make_a_row_incomplete():
