@@ -128,7 +128,7 @@ def varied(seed: int, nuclear: bool, penalized: bool) -> tuple[Problem, str, flo
 
 def _parts(problem: Problem, method: str) -> tuple[Array, Array]:
     """M is the first less the step times the second."""
-    W = np.kron(problem.network.W, np.eye(problem.dim))
+    W = np.asarray(np.kron(problem.network.W, np.eye(problem.dim)), dtype=np.float64)
     H = scipy.linalg.block_diag(*(problem.weight * X.T @ X for X, _ in problem.shards))
     return (W @ W, W @ H @ W) if method == "dgd2" else (W, H)
 
@@ -251,7 +251,7 @@ def costs() -> None:
         planned = kind(problem, Scheme.DGD2, quadratic, found[0]).cost[0]
         return [kind.__name__, f"{agents} × {samples} × {problem.dim}", duration(took), f"{planned / took:.1f}"]
 
-    shapes = {
+    shapes: dict[Any, list[tuple[int, int, int]]] = {
         MeanTest: [(100, 200, 20), (5, 200, 200), (20, 500, 200), (40, 50, 300), (4, 800, 600)],
         RowTest: [(10, 200, 20), (60, 50, 10), (5, 200, 200), (5, 20, 10_000), (20, 5, 1000), (5, 100, 2000)],
         CurvedTest: [(3, 40, 8), (5, 40, 12), (5, 80, 18)],

@@ -218,7 +218,8 @@ def tune(
     tuned = tuner.tune(0, lattice.finest, deadline)
     while tuned.arrival is None and deadline < limit:
         deadline = min(4 * deadline, limit)
-        tuned = tuner.tune(tuned.place, lattice.finest, deadline)
+        # From the top again: before an earlier deadline a good step may have looked stalled, and been passed.
+        tuned = tuner.tune(0, lattice.finest, deadline)
 
     def stable(step: float, run: Trajectory) -> bool:
         if run.arrival is not None or run.distances[-1] > run.distances[0]:
@@ -236,4 +237,6 @@ def tune(
         Trial(step=step, arrival=run.arrival, error=goal.level * run.distances[-1] ** 2, stable=stable(step, run))
         for step, run in tuner.seen.items()
     ]
-    return sorted(trials, key=lambda t: (t.step != best, not t.stable, t.arrival is None, t.arrival, t.error))
+    # The search for the lowest end is patient, and may come upon runs that do arrive.
+    first = best if tuned.arrival is not None or all(trial.arrival is None for trial in trials) else None
+    return sorted(trials, key=lambda t: (t.step != first, not t.stable, t.arrival is None, t.arrival, t.error))

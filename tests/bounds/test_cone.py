@@ -33,8 +33,8 @@ def test_by_hand_with_one_feature():
 
 def test_the_papers_experiment_is_verified_by_the_cone_bound_alone(run):
     lines = run("theorem2", "--dim", 10_000, "--samples", 20, "--sparsity", 1, "--step", 0.5).stdout.splitlines()
-    assert lines[0] == "Theorem 2 for DGD²: not-applicable"
-    assert re.match("Cone bound.*: verified", lines[1])
+    verdicts = dict(line.split()[:2] for line in lines if re.match("(theorem2|cone) ", line))
+    assert verdicts == {"theorem2": "not-applicable", "cone": "verified"}
 
 
 def test_the_certificate_is_close_to_the_witness_and_below_the_separate_blocks(wide):

@@ -132,7 +132,7 @@ def ctrl_c():
     "place", ["checks.jobs.check.run.describe_local_rate", "reports.show", "checks.delivery.report_files"]
 )
 def test_an_interrupted_check_replaces_nothing(run, ctrl_c, tmp_path, monkeypatch, place, fate):
-    def interrupted(*_):
+    def interrupted(*_, **__):
         with suppress(*() if fate == "raised" else [KeyboardInterrupt]):
             ctrl_c()
         if fate == "disguised":

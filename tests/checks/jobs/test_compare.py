@@ -7,7 +7,9 @@ from matplotlib.figure import Figure
 
 import checks
 import reports
-from checks.core.goal import arrival
+from checks import load_problem
+from checks.core import tuning
+from checks.core.goal import Goal, arrival
 from checks.jobs.plan.measured import settle
 from solvers import InputError, L1Ball, Method, Problem, Trace, solve
 from solvers.methods import METHODS
@@ -194,3 +196,14 @@ def test_the_seeds_of_a_given_problem_are_its_losses():
 )
 def test_refusals(refusal, arguments, message):
     assert message in refusal("compare", *arguments)
+
+
+def test_tuning_takes_the_soonest_arrival_even_if_its_quick_search_gave_up(monkeypatch):
+    problem = load_problem(dim=30, samples=10, sparsity=2, rounds=4)
+    monkeypatch.setattr(
+        tuning.Tuner, "tune", lambda self, place, *_: tuning.Tuned(-64, self.lattice.step(-64), None, 1)
+    )
+    trials = tuning.tune(problem, METHODS["cta"], Goal(0.3), 400)
+    arrivals = [trial.arrival for trial in trials if trial.arrival is not None]
+    assert trials[0].arrival == min(arrivals)
+    assert trials[0].error > min(trial.error for trial in trials)
