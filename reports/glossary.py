@@ -41,6 +41,7 @@ _PROBLEM = (
     _entry("s", "the number of true coefficients that are not zero"),
     _entry("r", "the rank of the true matrix"),
     _entry("X", "the features, with a row for each sample"),
+    _entry("y", "the responses, one for each sample"),
     _entry("σ", "the standard deviation of the noise"),
     _entry("R", "the constraint's norm, ℓ1 or nuclear"),
     _entry("R*", "the dual norm: the largest absolute entry, or the largest singular value"),

@@ -10,7 +10,7 @@ _MATH = re.findall(
     r"(\S)(\S+)",
     r"""
     << >> || ≤\le ≥\ge ≠\ne ⪯\preceq −- ×\times ÷\div ·\cdot ±\pm ≈\approx ∞\infty ℓ\ell ½\frac12 √\surd ‖\|
-    ²{}^2 ³{}^3 ⁰{}^0 ₀{}_0 ₁{}_1 ₂{}_2 ᵢ{}_i ᵗ{}^t ∇\nabla …\ldots →\to Ĥ\hat{H}
+    ²{}^2 ³{}^3 ⁰{}^0 ₀{}_0 ₁{}_1 ₂{}_2 ᵢ{}_i ᵗ{}^t ∇\nabla …\ldots →\to Ĥ\hat{H} Ṽ\tilde{V}
     α\alpha β\beta γ\gamma δ\delta ε\varepsilon ζ\zeta η\eta θ\theta κ\kappa λ\lambda μ\mu ν\nu ρ\rho
     ι\iota ξ\xi π\pi υ\upsilon φ\varphi χ\chi ψ\psi Γ\Gamma Λ\Lambda Ξ\Xi Φ\Phi µ\mu ∂\partial ∑\sum ∝\propto
     ⪰\succeq ≻\succ ≺\prec ≫\gg ≪\ll ∈\in ∉\notin ∩\cap ∪\cup ⊂\subset ⊆\subseteq ⟨\langle ⟩\rangle
