@@ -34,6 +34,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.fixture(scope="module")
+def short_search_from_below():
+    """`prove` tries only a few members of its class."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bounds.worst_case.members._DRAWS", 10)
+        patch.setattr("bounds.worst_case.members._CLIMBS", 5)
+        yield
+
+
 @pytest.fixture
 def data():
     """The folder of real data sets, which are not part of the project."""

@@ -30,12 +30,7 @@ def ranges(*texts):
 COVERS = ranges("0.1,1", "0,2", "-0.2,0.3")
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _a_short_search_from_below():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(members, "_DRAWS", 10)
-        patch.setattr(members, "_CLIMBS", 5)
-        yield
+pytestmark = pytest.mark.usefixtures("short_search_from_below")
 
 
 @pytest.fixture(scope="module")

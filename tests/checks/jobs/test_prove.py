@@ -12,7 +12,6 @@ import pytest
 from click.testing import CliRunner
 
 import reports
-from bounds.worst_case import members
 from checks import Result, check, load_problem, prove_rate, verify_result
 from checks.__main__ import main
 from reports.pages import report_files
@@ -28,12 +27,7 @@ def command(line):
     return CliRunner().invoke(main, ["prove", *line.split()])
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _a_short_search_from_below():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(members, "_DRAWS", 10)
-        patch.setattr(members, "_CLIMBS", 5)
-        yield
+pytestmark = pytest.mark.usefixtures("short_search_from_below")
 
 
 @pytest.fixture(scope="module")
