@@ -133,7 +133,8 @@ def _follow(
     status: Status
     before = Batch(problem.theta0[None], [])
     for batch in batches(problem, method, step, length, mixer):
-        counted.append((mixer.steps, mixer.rounds, mixer.bytes))
+        if not method.program:
+            counted.append((mixer.steps, mixer.rounds, mixer.bytes))
         new_errors, new_moves, turns, sizes = batch.measures
         if not math.isfinite(sum(new_errors)):
             raise InputError(f"the run overflowed with step {step:g}: lower it, or rescale the data")
@@ -157,13 +158,14 @@ def _follow(
                 theta = batch.iterate(index, problem.dim)
                 if watch and status != "converged" and spread.may_oscillate(errors, moves):
                     starts = theta, (batch if index else before).iterate(index - 1, problem.dim)
-                    length = min(max(len(moves) // 8, _TWIN[0]), _TWIN[1])
-                    twins = (_restarted(problem, method, step, start, length) for start in starts)
+                    twin = min(max(len(moves) // 8, _TWIN[0]), _TWIN[1])
+                    twins = (_restarted(problem, method, step, start, twin) for start in starts)
                     status = "oscillating" if spread.stays_apart(*twins) else status
-                counts = np.array(counted, dtype=float).T
                 if method.program:  # A compiled loop makes its program's mixes without the mixer.
                     steps = method.program.count("mix") * np.arange(len(moves) + 1)
                     counts = np.array([steps, *mixer.cost(steps, problem.dim)])
+                else:
+                    counts = np.array(counted, dtype=float).T
                 error = np.array(errors[: len(moves) + 1])
                 return Trace(method.name, step, error, np.array(moves), theta, status, *counts)
         before = batch if new_moves else before
